@@ -1,0 +1,58 @@
+package core
+
+import "reflect"
+
+// Context is an actor's view of one key, valid until the hook returns. Times
+// are milliseconds since the Unix epoch, or since the start of a replay.
+//
+// Only Polyp implements Context and Buffer, and later releases may add methods.
+type Context interface {
+	// Key is the value of group.by. An ungrouped actor gets "" and false.
+	Key() (key string, grouped bool)
+	// Now is when the event arrived, or when the timer was due.
+	Now() int64
+	// Origin is when the clock's periods begin: the start of a local run, and
+	// otherwise 0.
+	Origin() int64
+
+	// Emit sends an event from the main output. The event must not change afterwards.
+	Emit(event Event)
+	// EmitTo sends an event from another output. It is set aside if that port
+	// has no link.
+	EmitTo(port string, event Event)
+
+	// Buffer is the key's stored events.
+	Buffer() Buffer
+	// WakeAt sets the key's one timer, replacing any earlier setting. A time that
+	// is not in the future fires as soon as the hook has returned.
+	WakeAt(at int64)
+	// CancelWake clears the key's timer.
+	CancelWake()
+
+	// Call asks for the actor's [Caller] to be run with this request.
+	Call(request Event)
+	// Collect asks for the visible state of the actors under collect, for a key
+	// of theirs. The reply has a member for each alias, null for an unknown key.
+	Collect(key string)
+
+	// StateOf serves [State], which is the way to call it.
+	StateOf(t reflect.Type) any
+}
+
+// State returns the key's state, which starts as the zero S and takes no storage
+// while it is zero. An actor uses one type S. Its exported fields are stored by
+// name, so fields may be added in a later version.
+func State[S any](c Context) *S {
+	return c.StateOf(reflect.TypeFor[S]()).(*S)
+}
+
+// Buffer is a queue of events that may outgrow memory. Appending does not read it.
+type Buffer interface {
+	Len() int
+	// Append stores an event with a stamp of the actor's choosing, such as its time.
+	Append(stamp int64, event Event)
+	// At returns entry i, counted from the oldest.
+	At(i int) (stamp int64, event Event)
+	// Drop removes the n oldest entries, or all if there are fewer.
+	Drop(n int)
+}

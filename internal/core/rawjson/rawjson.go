@@ -1,0 +1,140 @@
+// Package rawjson reads JSON in place. Events are never decoded, which is how
+// they keep their key order and the spelling of their numbers.
+//
+// Object checks text from outside. Every other function expects JSON that is
+// already valid and compact.
+package rawjson
+
+import (
+	"bytes"
+	"encoding/json"
+	"unicode/utf8"
+)
+
+// End returns the offset just past the value that starts at b[i].
+func End(b []byte, i int) int {
+	if i >= len(b) {
+		return len(b)
+	}
+	switch b[i] {
+	case '"':
+		return stringEnd(b, i)
+	case '{', '[':
+		return containerEnd(b, i)
+	}
+	for i < len(b) && b[i] != ',' && b[i] != '}' && b[i] != ']' {
+		i++
+	}
+	return i
+}
+
+func stringEnd(b []byte, i int) int {
+	for i++; i < len(b); i++ {
+		switch b[i] {
+		case '"':
+			return i + 1
+		case '\\':
+			i++
+		}
+	}
+	return len(b)
+}
+
+func containerEnd(b []byte, i int) int {
+	for depth := 0; i < len(b); i++ {
+		switch b[i] {
+		case '"':
+			i = stringEnd(b, i) - 1
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return len(b)
+}
+
+// Member finds the value of the first member called name in the object at b[at].
+func Member(b []byte, at int, name string) (start, end int, found bool) {
+	if at >= len(b) || b[at] != '{' {
+		return 0, 0, false
+	}
+	for i := at + 1; i < len(b) && b[i] == '"'; i = end + 1 {
+		start = stringEnd(b, i) + 1
+		if start >= len(b) {
+			break
+		}
+		end = End(b, start)
+		if spells(b[i:start-1], name) {
+			return start, end, true
+		}
+		if end >= len(b) || b[end] != ',' {
+			break
+		}
+	}
+	return 0, 0, false
+}
+
+// spells reports whether a quoted string stands for name.
+func spells(quoted []byte, name string) bool {
+	inner := quoted[1 : len(quoted)-1]
+	if len(inner) < len(name) {
+		return false
+	}
+	for _, c := range inner {
+		if c == '\\' {
+			return Unquote(quoted) == name
+		}
+	}
+	return string(inner) == name
+}
+
+// Element finds element n of the array at b[at].
+func Element(b []byte, at, n int) (start, end int, found bool) {
+	if at+1 >= len(b) || b[at] != '[' || b[at+1] == ']' {
+		return 0, 0, false
+	}
+	for start = at + 1; ; start = end + 1 {
+		end = End(b, start)
+		if n == 0 {
+			return start, end, true
+		}
+		if n--; end >= len(b) || b[end] != ',' {
+			return 0, 0, false
+		}
+	}
+}
+
+// Unquote returns the text of a JSON string.
+func Unquote(quoted []byte) string {
+	if len(quoted) >= 2 && bytes.IndexByte(quoted, '\\') < 0 {
+		return string(quoted[1 : len(quoted)-1])
+	}
+	var text string
+	_ = json.Unmarshal(quoted, &text) // valid by this package's contract
+	return text
+}
+
+// AppendQuote appends text as a JSON string that SQS accepts: unlike
+// encoding/json it escapes U+FFFE and U+FFFF, and leaves < > & alone.
+func AppendQuote(dst []byte, text string) []byte {
+	const hex = "0123456789abcdef"
+	dst = append(dst, '"')
+	for _, r := range text {
+		switch {
+		case r == '"' || r == '\\':
+			dst = append(dst, '\\', byte(r))
+		case r == '\n':
+			dst = append(dst, `\n`...)
+		case r == '\t':
+			dst = append(dst, `\t`...)
+		case r < ' ' || r == 0xFFFE || r == 0xFFFF:
+			dst = append(dst, '\\', 'u', hex[r>>12], hex[r>>8&15], hex[r>>4&15], hex[r&15])
+		default:
+			dst = utf8.AppendRune(dst, r)
+		}
+	}
+	return append(dst, '"')
+}
