@@ -1,0 +1,49 @@
+package infra
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/polyp-run/polyp/internal/core/lane"
+)
+
+// S3 is the part of the S3 client that blobs use.
+type S3 interface {
+	PutObject(context.Context, *s3.PutObjectInput, ...func(*s3.Options)) (*s3.PutObjectOutput, error)
+	GetObject(context.Context, *s3.GetObjectInput, ...func(*s3.Options)) (*s3.GetObjectOutput, error)
+}
+
+type blobs struct {
+	client S3
+	bucket string
+}
+
+// NewBlobs returns blobs that are objects of the bucket, under their own names.
+func NewBlobs(client S3, bucket string) lane.Blobs { return &blobs{client: client, bucket: bucket} }
+
+func (b *blobs) URL(name string) string { return "s3://" + b.bucket + "/" + name }
+
+func (b *blobs) Put(ctx context.Context, name string, data []byte) error {
+	_, err := b.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &b.bucket, Key: &name, Body: bytes.NewReader(data)})
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", b.URL(name), err)
+	}
+	return nil
+}
+
+func (b *blobs) Get(ctx context.Context, name string) ([]byte, error) {
+	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.bucket, Key: &name})
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", b.URL(name), err)
+	}
+	defer out.Body.Close()
+	data, err := io.ReadAll(out.Body)
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", b.URL(name), err)
+	}
+	return data, nil
+}
