@@ -1,0 +1,92 @@
+// Package codec turns stored structures into bytes: CBOR, and zstd where it pays.
+package codec
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+
+	"github.com/fxamacker/cbor/v2"
+	"github.com/klauspost/compress/zstd"
+)
+
+// Version is the format of every sealed value: heads, pieces and packets.
+const Version = 1
+
+// maxUnsealed stops a damaged length from exhausting memory. It is well above
+// the largest step, which holds a few results of the greatest size.
+const maxUnsealed = 1 << 30
+
+// ErrVersion marks data of a format that this build does not know.
+var ErrVersion = errors.New("unknown format version")
+
+// The byte after the version says how the rest is packed.
+const (
+	plain      = 0
+	compressed = 1
+)
+
+// Below this size zstd's framing outweighs what it saves.
+const worthCompressing = 256
+
+var (
+	// Sorted keys make equal values equal bytes.
+	encoding = must(cbor.EncOptions{Sort: cbor.SortBytewiseLexical, Time: cbor.TimeRFC3339Nano}.EncMode())
+	decoding = must(cbor.DecOptions{
+		MaxArrayElements: math.MaxInt32,
+		MaxMapPairs:      math.MaxInt32,
+		MaxNestedLevels:  1024,
+		UTF8:             cbor.UTF8DecodeInvalid,
+	}.DecMode())
+
+	compressor = sync.OnceValue(func() *zstd.Encoder {
+		return must(zstd.NewWriter(nil, zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true)))
+	})
+	decompressor = sync.OnceValue(func() *zstd.Decoder {
+		return must(zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxUnsealed)))
+	})
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// Encode returns a value's CBOR. It panics on a type that CBOR cannot hold.
+func Encode[T any](value T) []byte { return must(encoding.Marshal(value)) }
+
+// Decode reads what Encode wrote.
+func Decode[T any](data []byte, into T) error { return decoding.Unmarshal(data, into) }
+
+// Seal encodes a value that stands alone in a store or a queue.
+func Seal[T any](value T) []byte {
+	body := Encode(value)
+	if len(body) < worthCompressing {
+		return append([]byte{Version, plain}, body...)
+	}
+	return compressor().EncodeAll(body, []byte{Version, compressed})
+}
+
+// Unseal reads what Seal wrote.
+func Unseal[T any](data []byte, into *T) (err error) {
+	if len(data) < 2 {
+		return errors.New("the data is cut short")
+	}
+	if data[0] != Version {
+		return fmt.Errorf("%w %d: this build of Polyp reads version %d", ErrVersion, data[0], Version)
+	}
+	body := data[2:]
+	switch data[1] {
+	case plain:
+	case compressed:
+		if body, err = decompressor().DecodeAll(body, nil); err != nil {
+			return err
+		}
+	default:
+		return fmt.Errorf("unknown packing %d", data[1])
+	}
+	return Decode(body, into)
+}

@@ -1,0 +1,152 @@
+// Package local runs a whole pipeline in one process. Each actor is one lane of
+// the same step function that the Lambda handlers run.
+//
+// An event goes as far as it can, depth first and in the order of the links,
+// before the next is taken. So results do not depend on how input was batched.
+package local
+
+import (
+	"context"
+
+	"errors"
+	"fmt"
+
+	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/core/step"
+)
+
+// Result is an event that reached an output.
+type Result struct {
+	At    int64
+	From  string
+	Event core.Event
+}
+
+// Options connect an engine to its surroundings.
+type Options struct {
+	// Start is the clock's first reading, and the origin of time windows.
+	Start    int64
+	OnResult func(Result)
+	OnDead   func(step.DeadLetter)
+	// RunID goes into the ids of outside calls, and should differ between runs.
+	// The default is Start.
+	RunID string
+	// Call, if set, answers outside calls in place of the actors' own Call methods.
+	Call func(actor *pipeline.Actor, id string, request core.Event) (core.Event, error)
+}
+
+// Engine is a running pipeline. It is not for concurrent use.
+type Engine struct {
+	ctx     context.Context
+	options Options
+	nodes   []*node
+	now     int64
+	// due is no later than the earliest timer of any lane.
+	due int64
+	// calls numbers the outside calls.
+	calls uint64
+	// collects wait until the event in hand has gone everywhere, so that what
+	// they read does not depend on the order of the links.
+	collects []pendingCollect
+}
+
+type node struct {
+	actor    *pipeline.Actor
+	isOutput bool
+	worker   *step.Worker
+	lane     *step.Lane
+	// message is the one in hand. With no cycles, a node never has two.
+	message step.Message
+}
+
+type pendingCollect struct {
+	node *node
+	call step.Call
+}
+
+// New runs the life cycle's start-up hooks. Ctx bounds outside calls and long
+// runs of timers.
+func New(ctx context.Context, p *pipeline.Pipeline, options Options) (*Engine, error) {
+	e := &Engine{ctx: ctx, options: options, now: options.Start, due: step.Never}
+	p.PreSpawnInit()
+	for _, actor := range p.Actors {
+		worker := step.NewWorker(actor)
+		lane := step.NewLane(worker, nil, step.Clock{Now: e.now, Due: step.Never}, options.Start)
+		e.nodes = append(e.nodes, &node{actor: actor, isOutput: actor.IsOutput(), worker: worker, lane: lane})
+	}
+	for _, n := range e.nodes {
+		n.lane.Start()
+		e.pass(n)
+	}
+	return e, e.Advance(e.now)
+}
+
+// Feed moves the clock and gives an entry one event, which rawjson.Object has checked.
+func (e *Engine) Feed(now int64, entry *pipeline.Actor, event core.Event, origin step.Origin) error {
+	if err := e.Advance(now); err != nil {
+		return err
+	}
+	e.deliver(e.nodes[entry.Index], 0, "", &step.Result{Event: event, Origin: origin})
+	return e.Advance(now)
+}
+
+// Advance moves the clock, firing timers in time order and upstream first.
+func (e *Engine) Advance(now int64) error {
+	now = max(now, e.now)
+	for e.answerCollects(); e.due <= now; e.answerCollects() {
+		if err := e.ctx.Err(); err != nil {
+			return err
+		}
+		if n := e.earliest(); e.due <= now {
+			e.now = max(e.now, e.due)
+			n.lane.SetTime(e.now)
+			n.lane.Tick()
+			e.pass(n)
+		}
+	}
+	e.now = now
+	return nil
+}
+
+// earliest returns the node with the next timer, and makes e.due exact.
+func (e *Engine) earliest() (first *node) {
+	e.due = step.Never
+	for _, n := range e.nodes {
+		if due := n.lane.Due(); due < e.due {
+			first, e.due = n, due
+		}
+	}
+	return first
+}
+
+// Due returns the time of the next timer.
+func (e *Engine) Due() (at int64, ok bool) {
+	e.earliest()
+	return e.due, e.due != step.Never
+}
+
+// Flush applies the end of input, upstream first.
+func (e *Engine) Flush() error {
+	for _, n := range e.nodes {
+		e.catchUp(n)
+		for flush := new(step.Flush); n.lane.FlushNext(flush); {
+			e.pass(n)
+			e.answerCollects()
+			if err := e.ctx.Err(); err != nil {
+				return err
+			}
+		}
+	}
+	return e.Advance(e.now)
+}
+
+// Close releases what the actors hold open.
+func (e *Engine) Close() (err error) {
+	for _, n := range e.nodes {
+		if closeErr := n.worker.Close(); closeErr != nil {
+			err = errors.Join(err, fmt.Errorf("actor %s: %w", n.actor.Name, closeErr))
+		}
+	}
+	return err
+}

@@ -1,0 +1,85 @@
+package local
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/core/step"
+)
+
+func (e *Engine) deliver(n *node, port int, link string, result *step.Result) {
+	key, err := step.KeyOf(n.actor, port, result.Event, result.Key)
+	if err == nil && n.isOutput {
+		e.options.OnResult(Result{At: e.now, From: n.actor.Name, Event: result.Event})
+		return
+	}
+	n.message = step.Message{Port: n.actor.Inputs[port].Name, Link: link, Key: key, Event: result.Event, Origin: result.Origin}
+	if err != nil {
+		e.options.OnDead(n.message.SetAside(n.actor, err, e.now))
+		return
+	}
+	e.catchUp(n)
+	n.lane.Apply(&n.message)
+	e.pass(n)
+}
+
+// catchUp fires a node's timers that are due, so that a window which ends now
+// closes before it is given an event.
+func (e *Engine) catchUp(n *node) {
+	n.lane.SetTime(e.now)
+	for n.lane.Due() <= e.now && n.lane.Tick() {
+		e.pass(n)
+	}
+}
+
+// pass takes a node's effects and acts on them.
+func (e *Engine) pass(n *node) {
+	lane := n.lane
+	for _, letter := range lane.Dead {
+		e.options.OnDead(letter)
+	}
+	for i := range lane.Results {
+		result := &lane.Results[i]
+		for _, link := range n.actor.Links {
+			if link.FromPort == result.Port {
+				e.deliver(e.nodes[link.To.Index], link.ToPort, link.Name, result)
+			}
+		}
+	}
+	calls := lane.Calls
+	lane.Reset()
+	e.due = min(e.due, lane.Due())
+
+	for i := range calls {
+		if call := &calls[i]; call.Collects {
+			e.collects = append(e.collects, pendingCollect{n, *call})
+		} else {
+			reply, err := e.perform(n, call.Request)
+			lane.Reply(call, reply, err)
+			e.pass(n)
+		}
+	}
+}
+
+func (e *Engine) perform(n *node, request core.Event) (core.Event, error) {
+	e.calls++
+	id := fmt.Sprintf("%s.%s.%d", n.actor.Name, cmp.Or(e.options.RunID, fmt.Sprint(e.options.Start)), e.calls)
+	if e.options.Call != nil {
+		return e.options.Call(n.actor, id, request)
+	}
+	return n.worker.Perform(e.ctx, id, request)
+}
+
+func (e *Engine) answerCollects() {
+	for len(e.collects) > 0 {
+		next := e.collects[0]
+		e.collects = e.collects[1:]
+		reply, err := step.Collected(next.node.actor, next.call.CollectKey, func(from *pipeline.Actor, key string) (core.Event, error) {
+			return e.nodes[from.Index].lane.Show(key), nil
+		})
+		next.node.lane.Reply(&next.call, reply, err)
+		e.pass(next.node)
+	}
+}

@@ -1,0 +1,114 @@
+package step
+
+import (
+	"crypto/sha256"
+	"strconv"
+)
+
+// slot is all that a lane holds for one key, or for one subkey of a key.
+type slot struct {
+	name        string
+	key, subkey string
+	born        uint64
+
+	state  actorState
+	buffer list
+	queues []*queue
+	// arrivals numbers the messages on the queues, to order them across links.
+	arrivals uint64
+
+	wake, timeout   int64
+	started, exited bool
+
+	timer timerEntry
+	// saved is the record that the backing holds, and savedDue its timer.
+	saved    []byte
+	savedDue int64
+}
+
+func blankSlot(name, key, subkey string) slot {
+	return slot{
+		name: name, key: key, subkey: subkey,
+		wake: Never, timeout: Never, savedDue: Never, timer: timerEntry{due: Never},
+	}
+}
+
+func (s *slot) empty() bool {
+	return s.buffer.len() == 0 && s.wake == Never && s.timeout == Never &&
+		!s.started && !s.exited && s.queued() == 0 && s.state.empty()
+}
+
+func (s *slot) queued() (n int) {
+	for _, q := range s.queues {
+		n += q.len()
+	}
+	return n
+}
+
+// maxPlainName keeps a store's index small however long a key is.
+const maxPlainName = 64
+
+func (l *Lane) slotName(key, subkey string) string {
+	name := key
+	if l.worker.subkeyer != nil {
+		name = strconv.Itoa(len(key)) + ":" + key + subkey
+	}
+	if len(name) <= maxPlainName {
+		return name
+	}
+	// One byte longer than any plain name, so the two kinds cannot collide.
+	sum := sha256.Sum256([]byte(name))
+	return name[:maxPlainName+1-len(sum)] + string(sum[:])
+}
+
+// slotFor returns a key's slot, making it if need be. Follow it with settle.
+func (l *Lane) slotFor(key, subkey string) *slot {
+	if !l.worker.stateful {
+		l.passing.key, l.passing.subkey = key, subkey
+		return &l.passing
+	}
+	if !l.actor.Grouped {
+		key = ""
+	}
+	name := l.slotName(key, subkey)
+	s := l.slotNamed(name)
+	if s == nil {
+		fresh := blankSlot(name, key, subkey)
+		s = &fresh
+		l.adopt(s)
+	}
+	return s
+}
+
+// slotNamed returns a slot from memory or the backing, or nil.
+func (l *Lane) slotNamed(name string) *slot {
+	if s := l.slots[name]; s != nil || l.backing == nil {
+		return s
+	}
+	s := l.load(name)
+	if s != nil {
+		l.adopt(s)
+		l.timers.set(s, s.savedDue, s.born)
+	}
+	return s
+}
+
+func (l *Lane) adopt(s *slot) {
+	l.serial++
+	s.born = l.serial
+	l.slots[s.name] = s
+}
+
+// settle follows any change to a slot: it sets its timer, and frees it if it is empty.
+func (l *Lane) settle(s *slot) {
+	if s == &l.passing {
+		return
+	}
+	if due := min(s.wake, s.timeout, l.nextExpiry(s)); due != s.timer.due {
+		l.serial++
+		l.timers.set(s, due, l.serial)
+	}
+	if s.saved == nil && s.empty() {
+		delete(l.slots, s.name)
+	}
+}

@@ -1,0 +1,151 @@
+package step
+
+import (
+	"container/heap"
+	"errors"
+
+	"github.com/polyp-run/polyp/core"
+)
+
+// timerEntry is a slot's place among the timers: the earliest of its wake-up,
+// its timeout and its next expiry.
+type timerEntry struct {
+	due    int64
+	serial uint64
+	index  int
+}
+
+// timers is a heap of the slots in memory, and a bound on those that are not.
+type timers struct {
+	slots []*slot
+	// No timer that is only in the backing is due before unreadDue, or stored
+	// under a key before unreadFrom.
+	unreadDue  int64
+	unreadFrom string
+}
+
+func (t *timers) Len() int { return len(t.slots) }
+
+func (t *timers) Less(i, j int) bool {
+	a, b := &t.slots[i].timer, &t.slots[j].timer
+	return a.due < b.due || a.due == b.due && a.serial < b.serial
+}
+
+func (t *timers) Swap(i, j int) {
+	t.slots[i], t.slots[j] = t.slots[j], t.slots[i]
+	t.slots[i].timer.index, t.slots[j].timer.index = i, j
+}
+
+func (t *timers) Push(x any) {
+	s := x.(*slot)
+	s.timer.index = len(t.slots)
+	t.slots = append(t.slots, s)
+}
+
+func (t *timers) Pop() any {
+	last := len(t.slots) - 1
+	t.slots[last], t.slots = nil, t.slots[:last]
+	return nil
+}
+
+func (t *timers) set(s *slot, due int64, serial uint64) {
+	was := s.timer.due
+	s.timer.due, s.timer.serial = due, serial
+	switch {
+	case was == due:
+	case was == Never:
+		heap.Push(t, s)
+	case due == Never:
+		heap.Remove(t, s.timer.index)
+	default:
+		heap.Fix(t, s.timer.index)
+	}
+}
+
+func (t *timers) earliestInMemory() int64 {
+	if len(t.slots) == 0 {
+		return Never
+	}
+	return t.slots[0].timer.due
+}
+
+// Due returns a time that is no later than the earliest timer, or Never. It is
+// exact for a lane with no backing.
+func (l *Lane) Due() int64 { return min(l.timers.earliestInMemory(), l.timers.unreadDue) }
+
+// IsDue reports whether Tick has a timer to run.
+func (l *Lane) IsDue() bool {
+	t := &l.timers
+	for t.unreadDue <= min(l.now, t.earliestInMemory()) && l.err == nil {
+		l.loadTimers()
+	}
+	return t.earliestInMemory() <= l.now && l.err == nil
+}
+
+// Tick runs the earliest timer that is due, and reports whether there was one.
+// The timer's hook sees the time at which it was due.
+func (l *Lane) Tick() bool {
+	if !l.IsDue() {
+		return false
+	}
+	s := l.timers.slots[0]
+	// After a redeploy that changed expire, none of these may be due. Settling corrects the timer.
+	switch due := s.timer.due; {
+	case l.nextExpiry(s) <= due:
+		l.expireOldest(s, due)
+	case s.wake <= due:
+		l.runWake(s)
+	case s.timeout <= due:
+		l.runTimeout(s)
+	}
+	l.settle(s)
+	return true
+}
+
+func (l *Lane) expireOldest(s *slot, now int64) {
+	l.evict(s, l.oldest(s, ""), expired)
+	l.fireAll(s, now)
+}
+
+func (l *Lane) runWake(s *slot) {
+	due := s.wake
+	s.wake = Never
+	l.runUnprompted(s, "timer", due, func(c core.Context) error {
+		waker, ok := l.worker.instance.(core.Waker)
+		if !ok {
+			return errors.New("the actor has no Wake method")
+		}
+		return waker.Wake(c)
+	})
+}
+
+func (l *Lane) startTimeout(s *slot) {
+	if timeout := l.actor.Timeout; timeout != nil && s.timeout == Never && !s.exited {
+		s.timeout = l.now + timeout.Every.Milliseconds()
+	}
+}
+
+func (l *Lane) runTimeout(s *slot) {
+	due, timeout := s.timeout, l.actor.Timeout
+	s.timeout = Never
+	handler, ok := l.worker.instance.(core.TimeoutHandler)
+	if !ok || timeout == nil {
+		return
+	}
+	l.runUnprompted(s, "timeout", due, handler.Timeout)
+	if timeout.Exit {
+		l.exit(s)
+	} else {
+		s.timeout = due + max(1, timeout.Every.Milliseconds())
+	}
+}
+
+// exit ends a key. A grouped actor starts that key afresh on its next event.
+func (l *Lane) exit(s *slot) {
+	for q := l.oldest(s, ""); q != nil; q = l.oldest(s, "") {
+		m := l.pop(s, q)
+		l.setAside(&m, errExited)
+	}
+	s.buffer.drop(s.buffer.len())
+	s.state, s.wake, s.exited = actorState{}, Never, !l.actor.Grouped
+}
