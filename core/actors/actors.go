@@ -1,0 +1,32 @@
+// Package actors holds the built-in actors that need no I/O. They are written
+// against package core alone, as an actor of your own would be.
+package actors
+
+import (
+	"embed"
+
+	"github.com/polyp-run/polyp/core"
+)
+
+//go:embed messages.json
+var messages []byte
+
+//go:embed doc/*.md
+var docs embed.FS
+
+// All returns the actor types of this package, by name.
+func All() []core.ActorType {
+	types := []core.ActorType{
+		joinType,
+		offsetType,
+		rangeLookupType,
+		sumType,
+		timeDelayType,
+		windowType,
+	}
+	for i := range types {
+		doc, _ := docs.ReadFile("doc/" + types[i].Name + ".md") // a test checks that each exists
+		types[i].Doc, types[i].Messages = string(doc), messages
+	}
+	return types
+}

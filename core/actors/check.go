@@ -1,0 +1,34 @@
+package actors
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/polyp-run/polyp/core"
+)
+
+// maxSeconds, about 100 years, bounds a parameter that is given in seconds.
+const maxSeconds = 100 * 365 * 24 * 60 * 60
+
+// within is false for NaN.
+func within(n, low, high float64) bool { return n >= low && n <= high }
+
+func finite(n float64) bool { return within(n, -math.MaxFloat64, math.MaxFloat64) }
+
+// spell writes a parameter's value for a message, even if it is not finite.
+func spell(n float64) string {
+	if finite(n) {
+		return string(core.Number(n))
+	}
+	return strconv.FormatFloat(n, 'g', -1, 64)
+}
+
+// excerpt shortens a value for a message.
+func excerpt(v core.Value) string {
+	const most = 60
+	if len(v) <= most {
+		return string(v)
+	}
+	return strings.ToValidUTF8(string(v[:most]), "") + "…"
+}

@@ -1,0 +1,70 @@
+package actors
+
+import (
+	"strconv"
+
+	"github.com/polyp-run/polyp/core"
+)
+
+// object is a result under construction: a JSON object without its closing
+// brace. Unlike a chain of Event.With, it copies each member once.
+type object []byte
+
+func newObject(size int) object { return append(make(object, 0, size+96), '{') }
+
+// member starts a member, whose value the caller appends.
+func (o object) member(quotedName string) object {
+	if len(o) > 1 {
+		o = append(o, ',')
+	}
+	return append(append(o, quotedName...), ':')
+}
+
+func (o object) value(quotedName string, value core.Value) object {
+	if len(value) == 0 {
+		return append(o.member(quotedName), "null"...)
+	}
+	return append(o.member(quotedName), value...)
+}
+
+func (o object) integer(quotedName string, n int64) object {
+	return strconv.AppendInt(o.member(quotedName), n, 10)
+}
+
+func (o object) list(quotedName string, events []core.Event) object {
+	o = append(o.member(quotedName), '[')
+	for i, event := range events {
+		if i > 0 {
+			o = append(o, ',')
+		}
+		o = append(o, event...)
+	}
+	return append(o, ']')
+}
+
+// keyed adds the key of a grouped actor.
+func (o object) keyed(c core.Context) object {
+	if key, grouped := c.Key(); grouped {
+		return o.value(`"key"`, core.Text(key))
+	}
+	return o
+}
+
+func (o object) event() core.Event { return core.Event(append(o, '}')) }
+
+func quote(name string) string { return string(core.Text(name)) }
+
+func isObject(v core.Value) bool { return len(v) > 0 && v[0] == '{' }
+
+func isArray(v core.Value) bool { return len(v) > 0 && v[0] == '[' }
+
+func isString(v core.Value) bool { return len(v) > 0 && v[0] == '"' }
+
+// listSize is about the length of events as a JSON array.
+func listSize(events []core.Event) int {
+	size := len(events)
+	for _, event := range events {
+		size += len(event)
+	}
+	return size
+}

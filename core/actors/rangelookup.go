@@ -1,0 +1,102 @@
+package actors
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"sort"
+	"strconv"
+	"strings"
+
+	"github.com/polyp-run/polyp/core"
+)
+
+var rangeLookupType = core.ActorType{
+	Name:    "rangelookup",
+	Summary: "Finds the range that a number falls in, and adds that range's result to the event.",
+	Actor:   &rangeLookup{},
+	Outputs: []string{"failed"},
+}
+
+type rangeLookup struct {
+	Field        core.Path        `param:"field" label:"Field" default:"value" doc:"The number to look up."`
+	Ranges       []core.NameValue `param:"ranges" label:"Ranges" doc:"Rows of an upper bound (name) and a result (value), in ascending order. Each range starts at the bound before it."`
+	Minimum      *float64         `param:"minimum" label:"Minimum value" doc:"The least number in the first range, which otherwise has no lower bound."`
+	ExcludeUpper bool             `param:"excludeUpper" label:"Exclude upper bound" default:"true" doc:"Whether a number that equals a bound belongs to the next range."`
+	Type         *string          `param:"type" label:"Result type" options:"float=Number|boolean=Boolean|string=Text" doc:"What to convert the results to. Without it they stay as written."`
+
+	bounds  []float64
+	results []core.Value
+}
+
+func (r *rangeLookup) Validate(core.Setup) error { return r.compile() }
+
+func (r *rangeLookup) Init(core.Setup) { _ = r.compile() }
+
+func (r *rangeLookup) compile() error {
+	var errs []error
+	if len(r.Ranges) == 0 {
+		errs = append(errs, core.Invalid("ranges", "block_msg_rangelookup_noRanges"))
+	}
+	previous := math.Inf(-1)
+	if r.Minimum != nil {
+		if previous = *r.Minimum; !finite(previous) {
+			errs = append(errs, core.Invalid("minimum", "block_msg_rangelookup_minimum", spell(previous)))
+		}
+	}
+	r.bounds, r.results = nil, nil
+	for i, row := range r.Ranges {
+		param := fmt.Sprintf("ranges[%d]", i)
+		bound, err := strconv.ParseFloat(strings.TrimSpace(row.Name), 64)
+		switch {
+		case err != nil || math.IsNaN(bound):
+			errs = append(errs, core.Invalid(param+".name", "block_msg_rangelookup_bound", row.Name))
+		case bound <= previous:
+			errs = append(errs, core.Invalid(param+".name", "block_msg_rangelookup_order", row.Name, spell(previous)))
+		default:
+			previous = bound
+		}
+		result, ok := r.convert(row.Value)
+		if !ok {
+			errs = append(errs, core.Invalid(param+".value", "block_msg_rangelookup_type", excerpt(row.Value), *r.Type))
+		}
+		r.bounds, r.results = append(r.bounds, bound), append(r.results, result)
+	}
+	return errors.Join(errs...)
+}
+
+func (r *rangeLookup) convert(result core.Value) (core.Value, bool) {
+	if r.Type == nil {
+		return result, true
+	}
+	text, ok := result.Text()
+	switch *r.Type {
+	case "float":
+		if _, ok := result.Number(); ok {
+			return result, true
+		}
+		n, err := strconv.ParseFloat(text, 64)
+		return core.Number(n), err == nil && finite(n)
+	case "boolean":
+		text = strings.ToLower(text)
+		return core.Value(text), text == "true" || text == "false"
+	}
+	return core.Text(text), ok && !isObject(result) && !isArray(result)
+}
+
+func (r *rangeLookup) Handle(c core.Context, event core.Event) error {
+	n, err := event.Number(r.Field)
+	if err != nil {
+		return err
+	}
+	row := sort.SearchFloat64s(r.bounds, n)
+	if r.ExcludeUpper && row < len(r.bounds) && r.bounds[row] == n {
+		row++
+	}
+	if row == len(r.bounds) || r.Minimum != nil && n < *r.Minimum {
+		c.EmitTo("failed", event)
+		return nil
+	}
+	c.Emit(event.With("mapped", r.results[row]))
+	return nil
+}

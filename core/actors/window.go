@@ -1,0 +1,198 @@
+package actors
+
+import (
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/polyp-run/polyp/core"
+)
+
+var windowType = core.ActorType{
+	Name:      "window",
+	Summary:   "Gathers events by count, time or session, and emits each window's events or their aggregates.",
+	Actor:     &window{},
+	Outputs:   []string{"late"},
+	Stateful:  true,
+	InPlace:   true,
+	WakeAtEnd: true,
+}
+
+const (
+	// maxExtent keeps arithmetic on window bounds far from overflow.
+	maxExtent = 1e15
+	// maxOverlap bounds the windows that one event belongs to, where each of them
+	// costs work of its own. A day that slides by the second is within it.
+	maxOverlap = 100_000
+	leastIdle  = 5 * time.Minute
+)
+
+// window holds the parameters, and hands the work to the windowing that they choose.
+type window struct {
+	Method    string         `param:"method" label:"Method" options:"count=Number of events|time=Span of time|session=Burst of activity" doc:"What bounds a window."`
+	Number    core.Extent    `param:"number" label:"Size" doc:"A window's length, in events or as a duration. For a session, the gap of silence that ends it."`
+	Sliding   *core.Extent   `param:"sliding" label:"Slide" doc:"How far each window starts after the one before. The default is number, so that windows neither overlap nor leave gaps."`
+	Timestamp *core.Path     `param:"timestamp" label:"Timestamp" doc:"The field with the event's own time. Without it, time means arrival time."`
+	Unit      *string        `param:"unit" label:"Timestamp unit" options:"ms=Milliseconds|s=Seconds" doc:"What a numeric timestamp counts since the Unix epoch. The default is ms."`
+	Lateness  *time.Duration `param:"lateness" label:"Lateness" doc:"How far a key's watermark stays behind its greatest timestamp. The default is 0."`
+	Idle      *time.Duration `param:"idle" label:"Idle time" doc:"The silence, on the clock, after which a key's open windows close. The default is number plus lateness, and 5m at least."`
+	Aggregate *core.Value    `param:"aggregate" label:"Aggregates" doc:"Names, each with one of count(), sum(PATH), avg(PATH), min(PATH), max(PATH), sd(PATH), first(PATH) and last(PATH). The result carries these instead of data, and no events are stored."`
+	Partial   bool           `param:"partial" label:"Emit partial window" default:"false" doc:"Emit a key's incomplete count window at the end of input."`
+
+	windowing
+}
+
+// windowing is one way to cut a key's events into windows.
+type windowing interface {
+	core.Handler
+	core.Waker
+	core.Ender
+	core.Holder
+}
+
+func (w *window) grid() grid {
+	if w.Sliding == nil {
+		return grid{size: w.Number.N, slide: w.Number.N}
+	}
+	return grid{size: w.Number.N, slide: w.Sliding.N}
+}
+
+func (w *window) Validate(setup core.Setup) error {
+	errs := []error{w.checkExtent("number", &w.Number), w.checkExtent("sliding", w.Sliding)}
+	g, cheapOverlap := w.grid(), w.Method == "session" || w.Method == "count" && w.Aggregate == nil
+	if errors.Join(errs...) == nil && !cheapOverlap && (g.size-1)/g.slide >= maxOverlap {
+		errs = append(errs, core.Invalid("sliding", "block_msg_window_overlap", strconv.Itoa(maxOverlap)))
+	}
+	for _, rule := range []struct {
+		param  string
+		broken bool
+		id     string
+	}{
+		{"sliding", w.Sliding != nil && w.Method == "session", "block_msg_window_sessionSlides"},
+		{"timestamp", w.Timestamp != nil && w.Method == "count", "block_msg_window_countTimestamp"},
+		{"partial", w.Partial && w.Method != "count", "block_msg_window_partial"},
+		{"unit", w.Unit != nil && w.Timestamp == nil, "block_msg_window_needsTimestamp"},
+		{"lateness", w.Lateness != nil && w.Timestamp == nil, "block_msg_window_needsTimestamp"},
+		{"idle", w.Idle != nil && w.Timestamp == nil, "block_msg_window_needsTimestamp"},
+		{"lateness", w.Lateness != nil && *w.Lateness < 0, "block_msg_window_negative"},
+		{"idle", w.Idle != nil && *w.Idle < time.Millisecond, "block_msg_window_idle"},
+	} {
+		if rule.broken {
+			errs = append(errs, core.Invalid(rule.param, rule.id, rule.param))
+		}
+	}
+	_, err := w.aggregates(setup)
+	return errors.Join(append(errs, err)...)
+}
+
+func (w *window) checkExtent(param string, extent *core.Extent) error {
+	switch {
+	case extent == nil:
+		return nil
+	case extent.N <= 0 || extent.N > maxExtent:
+		return core.Invalid(param, "block_msg_window_outOfRange", param, strconv.FormatInt(extent.N, 10))
+	case extent.HasUnit && w.Method == "count":
+		return core.Invalid(param, "block_msg_window_countDuration", param)
+	}
+	return nil
+}
+
+// aggregates returns nil for a window that keeps its events.
+func (w *window) aggregates(setup core.Setup) (*aggregates, error) {
+	if w.Aggregate == nil {
+		return nil, nil
+	}
+	taken := map[string]bool{"key": setup.Grouped, "start": w.Method != "count", "end": w.Method != "count"}
+	return parseAggregates(*w.Aggregate, taken)
+}
+
+func (w *window) Init(setup core.Setup) {
+	aggregates, _ := w.aggregates(setup)
+	contents, g := contents{aggregates}, w.grid()
+	switch {
+	case w.Method == "count" && aggregates == nil:
+		w.windowing = &countWindow{grid: g, partial: w.Partial}
+	case w.Method == "count":
+		w.windowing = &countAggregate{panedGrid: panedGrid{g, contents}, partial: w.Partial}
+	case w.Method == "session":
+		w.windowing = &sessionWindow{contents: contents, gap: g.size, clock: w.eventClock()}
+	case w.Timestamp != nil:
+		w.windowing = &eventTimeWindow{panedGrid: panedGrid{g, contents}, clock: w.eventClock()}
+	case aggregates != nil:
+		w.windowing = &arrivalAggregate{panedGrid{g, contents}}
+	default:
+		w.windowing = &arrivalWindow{g}
+	}
+}
+
+// eventClock returns nil for a window on arrival time.
+func (w *window) eventClock() *eventClock {
+	if w.Timestamp == nil {
+		return nil
+	}
+	clock := &eventClock{field: *w.Timestamp, seconds: w.Unit != nil && *w.Unit == "s"}
+	if w.Lateness != nil {
+		clock.lateness = w.Lateness.Milliseconds()
+	}
+	clock.idle = max(w.Number.N+clock.lateness, leastIdle.Milliseconds())
+	if w.Idle != nil {
+		clock.idle = w.Idle.Milliseconds()
+	}
+	return clock
+}
+
+func (w *window) Show(core.Context) core.Event {
+	g := w.grid()
+	return newObject(0).value(`"method"`, core.Text(w.Method)).integer(`"number"`, g.size).integer(`"sliding"`, g.slide).event()
+}
+
+// windowState is what a key remembers beside its buffer. Each windowing uses
+// only some of it.
+type windowState struct {
+	// Skip is how many more events fall in the gap between two count windows.
+	Skip int64
+	// Position is the place of the next event among aggregating count windows.
+	Position int64
+	// Watermark is the place that all emitted windows end at or before. It has a
+	// meaning only while Begun.
+	Watermark int64
+	Begun     bool
+	// Emitted is the end of the last session emitted on event time, if AnyEmitted.
+	Emitted    int64
+	AnyEmitted bool
+
+	// Panes are in order of Start, and none is empty.
+	Panes []pane
+	// Serial numbers the next event, and Dropped is the serial of the buffer's oldest.
+	Serial, Dropped int64
+	// Retired counts the panes removed since the buffer was last trimmed.
+	Retired int
+}
+
+// raise moves the watermark, which never goes back.
+func (s *windowState) raise(watermark int64) {
+	if !s.Begun || watermark > s.Watermark {
+		s.Watermark, s.Begun = watermark, true
+	}
+}
+
+// grid lays windows on a line of places, which are times or counts of events.
+// Window k covers [k·slide, k·slide+size).
+type grid struct{ size, slide int64 }
+
+func (g grid) start(k int64) int64 { return k * g.slide }
+func (g grid) end(k int64) int64   { return k*g.slide + g.size }
+
+// first is the first window to end after a place. If the place is in a gap,
+// that is later than last.
+func (g grid) first(place int64) int64 { return floorDiv(place-g.size, g.slide) + 1 }
+
+// last is the last window to start at or before a place.
+func (g grid) last(place int64) int64 { return floorDiv(place, g.slide) }
+
+func floorDiv(a, b int64) int64 {
+	if a%b < 0 {
+		return a/b - 1
+	}
+	return a / b
+}

@@ -1,0 +1,202 @@
+package actors
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/core/actors/internal/number"
+)
+
+type function int
+
+const (
+	countOf function = iota
+	sumOf
+	avgOf
+	minOf
+	maxOf
+	sdOf
+	firstOf
+	lastOf
+)
+
+var (
+	functionNames = []string{"count", "sum", "avg", "min", "max", "sd", "first", "last"}
+	functionCall  = regexp.MustCompile(`^\s*(\w+)\s*\(\s*(.*?)\s*\)\s*$`)
+)
+
+// aggregates computes a window's result without keeping its events.
+type aggregates struct {
+	columns []column
+	// fields are the distinct paths among the columns, each read once an event.
+	fields []*aggregatedField
+}
+
+type column struct {
+	quotedName string
+	function   function
+	// field is nil for count().
+	field *aggregatedField
+}
+
+// aggregatedField is a path, and its value in the event that was read last.
+type aggregatedField struct {
+	path    core.Path
+	numeric bool
+
+	value  core.Value
+	number number.Number
+}
+
+// tally is one aggregate over some events.
+type tally struct {
+	// Count is that of the values, and the other moments serve sd alone.
+	number.Moments
+	// Number is the sum, the least or the greatest.
+	Number number.Number
+	// Value is the first or last to arrive, and Serial says when it did.
+	Value  []byte
+	Serial int64
+}
+
+// parseAggregates refuses the names that the window itself has taken.
+func parseAggregates(spec core.Value, taken map[string]bool) (*aggregates, error) {
+	a := &aggregates{}
+	var errs []error
+	for name, value := range spec.Members() {
+		if taken[name] {
+			errs = append(errs, core.Invalid("aggregate."+name, "block_msg_window_aggregateName", name))
+		}
+		errs = append(errs, a.addColumn(name, value))
+	}
+	if len(errs) == 0 {
+		return nil, core.Invalid("aggregate", "block_msg_window_aggregateShape")
+	}
+	return a, errors.Join(errs...)
+}
+
+func (a *aggregates) addColumn(name string, value core.Value) error {
+	text, _ := value.Text()
+	call, f := functionCall.FindStringSubmatch(text), function(-1)
+	if call != nil {
+		f = function(slices.Index(functionNames, strings.ToLower(call[1])))
+	}
+	if f < 0 || (f == countOf) != (call[2] == "") {
+		return core.Invalid("aggregate."+name, "block_msg_window_aggregateFunction", name, excerpt(value))
+	}
+	col := column{quotedName: quote(name), function: f}
+	if f != countOf {
+		path, err := core.ParsePath(call[2])
+		if err != nil {
+			return core.Invalid("aggregate."+name, "block_msg_window_aggregatePath", name, call[2], err.Error())
+		}
+		col.field = a.field(path)
+		col.field.numeric = col.field.numeric || f != firstOf && f != lastOf
+	}
+	a.columns = append(a.columns, col)
+	return nil
+}
+
+func (a *aggregates) field(path core.Path) *aggregatedField {
+	for _, field := range a.fields {
+		if field.path.String() == path.String() {
+			return field
+		}
+	}
+	a.fields = append(a.fields, &aggregatedField{path: path})
+	return a.fields[len(a.fields)-1]
+}
+
+func (a *aggregates) read(event core.Event) error {
+	for _, field := range a.fields {
+		if field.value = event.Get(field.path); field.value.IsNull() || !field.numeric {
+			continue
+		}
+		var ok bool
+		if field.number, ok = number.Parse(field.value); !ok {
+			_, err := event.Number(field.path)
+			return err
+		}
+		if err := number.CheckLimit(field.path, field.number.Float); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// add tallies the event that was read last.
+func (a *aggregates) add(tallies []tally, serial int64) []tally {
+	if missing := len(a.columns) - len(tallies); missing > 0 {
+		tallies = append(tallies, make([]tally, missing)...)
+	}
+	for i, col := range a.columns {
+		if field := col.field; field != nil && !field.value.IsNull() {
+			one := tally{Number: field.number, Value: field.value, Serial: serial}
+			one.Count, one.Mean = 1, field.number.Float64()
+			tallies[i].merge(col.function, &one)
+		}
+	}
+	return tallies
+}
+
+func (a *aggregates) merge(into, from []tally) {
+	for i := range min(len(a.columns), len(into), len(from)) {
+		into[i].merge(a.columns[i].function, &from[i])
+	}
+}
+
+func (a *aggregates) result(panes []pane) object {
+	total := make([]tally, len(a.columns))
+	for i := range panes {
+		a.merge(total, panes[i].Tallies)
+	}
+	result := newObject(32 * len(a.columns))
+	for i, col := range a.columns {
+		if col.function == countOf {
+			result = result.integer(col.quotedName, int64(countEvents(panes)))
+		} else {
+			result = result.value(col.quotedName, total[i].value(col.function))
+		}
+	}
+	return result
+}
+
+func (t *tally) merge(f function, other *tally) {
+	if other.Count == 0 {
+		return
+	}
+	switch empty := t.Count == 0; f {
+	case sdOf:
+		t.Merge(other.Moments)
+		return
+	case sumOf, avgOf:
+		t.Number = t.Number.Plus(other.Number)
+	case minOf, maxOf:
+		if empty || (other.Number.Compare(t.Number) > 0) == (f == maxOf) {
+			t.Number = other.Number
+		}
+	case firstOf, lastOf:
+		if empty || (other.Serial > t.Serial) == (f == lastOf) {
+			t.Value, t.Serial = append(t.Value[:0], other.Value...), other.Serial
+		}
+	}
+	t.Count += other.Count
+}
+
+func (t *tally) value(f function) core.Value {
+	if t.Count == 0 {
+		return nil
+	}
+	switch f {
+	case avgOf:
+		return core.Number(t.Number.Float64() / float64(t.Count))
+	case sdOf:
+		return core.Number(t.Deviation())
+	case firstOf, lastOf:
+		return t.Value
+	}
+	return t.Number.Value()
+}

@@ -1,0 +1,87 @@
+package actors
+
+import "github.com/polyp-run/polyp/core"
+
+// countWindow buffers the events of the oldest incomplete window.
+type countWindow struct {
+	grid
+	partial bool
+
+	scratch []core.Event
+}
+
+func (w *countWindow) Handle(c core.Context, event core.Event) error {
+	gaps := w.slide > w.size
+	if gaps {
+		if s := core.State[windowState](c); s.Skip > 0 {
+			s.Skip--
+			return nil
+		}
+	}
+	buffer := c.Buffer()
+	buffer.Append(c.Now(), event)
+	if int64(buffer.Len()) < w.size {
+		return nil
+	}
+	w.emit(c)
+	buffer.Drop(int(w.slide))
+	if gaps {
+		core.State[windowState](c).Skip = w.slide - w.size
+	}
+	return nil
+}
+
+func (w *countWindow) emit(c core.Context) {
+	buffer, events := c.Buffer(), w.scratch[:0]
+	for i := range buffer.Len() {
+		_, event := buffer.At(i)
+		events = append(events, event)
+	}
+	c.Emit(dataObject(events).keyed(c).event())
+	clear(events)
+	w.scratch = events
+}
+
+func (w *countWindow) End(c core.Context) error {
+	if buffer := c.Buffer(); w.partial && buffer.Len() > 0 {
+		w.emit(c)
+		buffer.Drop(buffer.Len())
+	}
+	return nil
+}
+
+func (*countWindow) Wake(core.Context) error    { return nil }
+func (*countWindow) Holding(c core.Context) int { return c.Buffer().Len() }
+
+// countAggregate places a key's events at 0, 1, 2 and so on.
+type countAggregate struct {
+	panedGrid
+	partial bool
+}
+
+func (w *countAggregate) Handle(c core.Context, event core.Event) error {
+	s := core.State[windowState](c)
+	if w.first(s.Position) <= w.last(s.Position) {
+		if err := w.read(event); err != nil {
+			return err
+		}
+		s.raise(w.end(-1)) // there are no windows before window 0
+		w.add(c, s, w.paneAt(s, s.Position), event)
+	}
+	s.Position++
+	w.advance(c, s, s.Position, func(result object, _ int64) { c.Emit(result.keyed(c).event()) })
+	if len(s.Panes) == 0 && s.Position%w.slide == 0 {
+		*s = windowState{}
+	}
+	return nil
+}
+
+func (w *countAggregate) End(c core.Context) error {
+	if s := core.State[windowState](c); w.partial && len(s.Panes) > 0 {
+		c.Emit(w.result(c, s, s.Panes).keyed(c).event())
+		*s = windowState{}
+	}
+	return nil
+}
+
+func (*countAggregate) Wake(core.Context) error { return nil }

@@ -1,0 +1,13 @@
+// Package catalog lists the actor types that come with Polyp.
+package catalog
+
+import (
+	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/core/actors"
+)
+
+// Builtins returns every built-in type but input and output, which belong to
+// the pipeline package.
+func Builtins() []core.ActorType {
+	return actors.All()
+}
