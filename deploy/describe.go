@@ -11,9 +11,7 @@ import (
 )
 
 const (
-	defaultTimeout     = time.Minute
-	defaultBatchSize   = 1000
-	defaultBatchWindow = time.Second
+	defaultTimeout = time.Minute
 	// plainBatchSize is the most that a mapping takes from a FIFO queue, or from
 	// any queue without a batch window.
 	plainBatchSize = 10

@@ -1,8 +1,6 @@
 package deploy
 
 import (
-	"time"
-
 	"github.com/polyp-run/polyp/internal/core/lane"
 	"github.com/polyp-run/polyp/internal/core/pipeline"
 	"github.com/polyp-run/polyp/internal/stack"
@@ -16,29 +14,21 @@ func inputQueue(entry *pipeline.Actor) (stack.Queue, stack.Mapping) {
 		// Other sources have a plain queue too, for polyp send.
 		return queue, stack.Mapping{BatchSize: plainBatchSize}
 	}
-	return queue, inputBatch(input)
-}
-
-// inputBatch fills in whichever batch setting is missing so that Lambda accepts
-// the pair: more than ten events need a window, in whole seconds.
-func inputBatch(input *pipeline.Input) stack.Mapping {
-	if input.Ordered {
-		return stack.Mapping{BatchSize: min(valueOr(input.BatchSize, plainBatchSize), plainBatchSize)}
+	queue.Existing, queue.Topic = orEmpty(input.Queue), orEmpty(input.Topic)
+	queue.Subscription = stack.Subscription{Raw: input.Raw, FilterBody: input.FilterScope == "body"}
+	if input.Filter != nil {
+		queue.Subscription.Filter = string(*input.Filter)
 	}
-	size := valueOr(input.BatchSize, defaultBatchSize)
-	window := defaultBatchWindow
-	if size <= plainBatchSize {
-		window = 0
-	}
-	window = (valueOr(input.BatchWindow, window) + time.Second - 1).Truncate(time.Second)
-	if window == 0 {
-		size = min(size, plainBatchSize)
-	}
-	return stack.Mapping{BatchSize: size, BatchWindow: window}
+	size, window := input.Batch()
+	return queue, stack.Mapping{BatchSize: size, BatchWindow: window}
 }
 
 func outputQueue(a *pipeline.Actor) stack.Queue {
-	return stack.Queue{Address: addressOf(a), FIFO: a.Ordered(), Visibility: outputVisibility}
+	queue := stack.Queue{Address: addressOf(a), FIFO: a.Ordered(), Visibility: outputVisibility}
+	if output, ok := a.New().(*pipeline.Output); ok {
+		queue.Existing, queue.Topic = orEmpty(output.Queue), orEmpty(output.Topic)
+	}
+	return queue
 }
 
 // secretsOf names the secret parameters that these actors may use.
@@ -51,9 +41,9 @@ func secretsOf(p *pipeline.Pipeline, _ []*pipeline.Actor) (names []string) {
 	return names
 }
 
-func valueOr[T any](value *T, otherwise T) T {
-	if value == nil {
-		return otherwise
+func orEmpty(text *string) string {
+	if text == nil {
+		return ""
 	}
-	return *value
+	return *text
 }
