@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -22,22 +23,65 @@ var (
 // compact. The result may share text's memory.
 func Object(text []byte, limits Limits) ([]byte, error) {
 	if len(text) > limits.Bytes {
-		return nil, fmt.Errorf("the event is %d bytes, and the limit is %d MiB", len(text), limits.Bytes>>20)
+		return nil, limits.TooLarge(len(text))
 	}
-	if !utf8.Valid(text) {
-		return nil, errors.New("the event is not valid UTF-8")
+	start := skipSpace(text, 0)
+	object, n := Leading(text[start:], limits)
+	if n == 0 || skipSpace(text, start+n) != len(text) {
+		return nil, explain(text, limits)
 	}
-	if deeperThan(text, limits.Depth) {
-		return nil, fmt.Errorf("the event is nested deeper than the limit of %d levels", limits.Depth)
+	return object, nil
+}
+
+// Leading returns the object with which text begins, compact, and how many bytes
+// of text it took. That is 0 unless a whole, valid object is there.
+func Leading(text []byte, limits Limits) (object []byte, n int) {
+	n, found := scanObject(text[:min(len(text), limits.Bytes)], limits.Depth)
+	object = text[:n:n]
+	if found.space {
+		object = withoutSpace(object)
 	}
-	var compact bytes.Buffer
-	if err := json.Compact(&compact, text); err != nil {
-		return nil, fmt.Errorf("the event is not valid JSON: %w", err)
+	if found.nonASCII {
+		if !utf8.Valid(object) {
+			return nil, 0
+		}
+		object = EscapeNoncharacters(object)
 	}
-	if object := compact.Bytes(); object[0] != '{' {
-		return nil, fmt.Errorf("the event is %s, not a JSON object", Kind(object))
+	return object, n
+}
+
+// TooLarge is the error for an event of this size.
+func (l Limits) TooLarge(size int) error {
+	return fmt.Errorf("the event is %d bytes, and the limit is %d MiB", size, l.Bytes>>20)
+}
+
+// explain says why text was refused. Only bad events pay for its several passes.
+func explain(text []byte, limits Limits) error {
+	switch {
+	case !utf8.Valid(text):
+		return errors.New("the event is not valid UTF-8")
+	case deeperThan(text, limits.Depth):
+		return fmt.Errorf("the event is nested deeper than the limit of %d levels", limits.Depth)
 	}
-	return EscapeNoncharacters(compact.Bytes()), nil
+	var value json.RawMessage
+	if err := json.Unmarshal(text, &value); err != nil {
+		return fmt.Errorf("the event is not valid JSON: %w", err)
+	}
+	return fmt.Errorf("the event is %s, not a JSON object", Kind(value))
+}
+
+// withoutSpace copies valid JSON, leaving out the space between its tokens.
+func withoutSpace(b []byte) []byte {
+	out := make([]byte, 0, len(b))
+	from := 0
+	for i := 0; i < len(b); i++ {
+		if b[i] == '"' {
+			i = stringEnd(b, i) - 1
+		} else if b[i] <= ' ' {
+			out, from = append(out, b[from:i]...), i+1
+		}
+	}
+	return slices.Clip(append(out, b[from:]...))
 }
 
 // EscapeNoncharacters respells the two characters that JSON allows raw and SQS

@@ -1,0 +1,179 @@
+package rawjson
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// findings are what a scan met that needs a second look.
+type findings struct{ space, nonASCII bool }
+
+// scanObject returns the length of the object at the start of b, or 0 if that
+// breaks JSON's grammar or nests too deep. Every event passes through here, so
+// it is one loop, whose labels are the states of the grammar.
+func scanObject(b []byte, maxDepth int) (int, findings) {
+	if len(b) == 0 || b[0] != '{' {
+		return 0, findings{}
+	}
+	var (
+		found  findings
+		room   [128]byte
+		outer  = room[:0] // the closing brackets of the enclosing containers
+		closer byte       // and of this one
+		i      int
+		c      byte
+	)
+
+value:
+	switch c, i = found.token(b, i); c {
+	case '"':
+		i = found.scanString(b, i+1)
+	case '{', '[':
+		if len(outer) == maxDepth {
+			return 0, findings{}
+		}
+		outer, closer = append(outer, closer), c+('}'-'{')
+		if c, i = found.token(b, i+1); c != closer {
+			goto element
+		}
+	case 't':
+		i = scanWord(b, i, "true")
+	case 'f':
+		i = scanWord(b, i, "false")
+	case 'n':
+		i = scanWord(b, i, "null")
+	default:
+		i = scanNumber(b, i)
+	}
+
+	for c, i = found.token(b, i); c == closer; c, i = found.token(b, i+1) {
+		if len(outer) == 1 {
+			return i + 1, found
+		}
+		outer, closer = outer[:len(outer)-1], outer[len(outer)-1]
+	}
+	if c != ',' {
+		return 0, findings{}
+	}
+	i++
+
+element:
+	if closer == '}' {
+		if c, i = found.token(b, i); c != '"' {
+			return 0, findings{}
+		}
+		if c, i = found.token(b, found.scanString(b, i+1)); c != ':' {
+			return 0, findings{}
+		}
+		i++
+	}
+	goto value
+}
+
+// token returns the first byte from b[i] on that is not space, and its offset.
+// At the end of b the byte is 0, which the grammar never accepts. The functions
+// below therefore report a mistake by returning len(b).
+func (f *findings) token(b []byte, i int) (byte, int) {
+	for ; i < len(b); i++ {
+		if c := b[i]; c > ' ' || !isSpace(c) {
+			return c, i
+		}
+		f.space = true
+	}
+	return 0, i
+}
+
+func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
+
+func skipSpace(b []byte, i int) int {
+	for i < len(b) && isSpace(b[i]) {
+		i++
+	}
+	return i
+}
+
+// scanString returns the offset past the string whose contents start at b[i].
+func (f *findings) scanString(b []byte, i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for i < len(b) {
+		if i+8 <= len(b) {
+			// Eight bytes at a time. The lowest high bit that is set marks the first
+			// quote, backslash, control character or byte beyond ASCII.
+			w := binary.LittleEndian.Uint64(b[i:])
+			special := (((w ^ '"'*ones) - ones) | ((w ^ '\\'*ones) - ones) | (w - ' '*ones) | w) & highs
+			if special == 0 {
+				i += 8
+				continue
+			}
+			i += bits.TrailingZeros64(special) / 8
+		}
+		switch c := b[i]; {
+		case c == '"':
+			return i + 1
+		case c == '\\':
+			i = scanEscape(b, i+1)
+		case c < ' ':
+			return len(b)
+		default:
+			f.nonASCII = f.nonASCII || c >= 0x80
+			i++
+		}
+	}
+	return len(b)
+}
+
+func scanEscape(b []byte, i int) int {
+	if i < len(b) {
+		switch b[i] {
+		case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
+			return i + 1
+		case 'u':
+			if i+4 < len(b) && isHex(b[i+1]) && isHex(b[i+2]) && isHex(b[i+3]) && isHex(b[i+4]) {
+				return i + 5
+			}
+		}
+	}
+	return len(b)
+}
+
+func isHex(c byte) bool { return c-'0' < 10 || (c|0x20)-'a' < 6 }
+
+func scanWord(b []byte, i int, word string) int {
+	if end := i + len(word); end <= len(b) && string(b[i:end]) == word {
+		return end
+	}
+	return len(b)
+}
+
+func scanNumber(b []byte, i int) int {
+	if i < len(b) && b[i] == '-' {
+		i++
+	}
+	if i < len(b) && b[i] == '0' {
+		i++
+	} else {
+		i = scanDigits(b, i)
+	}
+	if i < len(b) && b[i] == '.' {
+		i = scanDigits(b, i+1)
+	}
+	if i < len(b) && b[i]|0x20 == 'e' {
+		if i++; i < len(b) && (b[i] == '+' || b[i] == '-') {
+			i++
+		}
+		i = scanDigits(b, i)
+	}
+	return i
+}
+
+// scanDigits passes one digit or more.
+func scanDigits(b []byte, start int) int {
+	i := start
+	for i < len(b) && b[i]-'0' < 10 {
+		i++
+	}
+	if i == start {
+		return len(b)
+	}
+	return i
+}

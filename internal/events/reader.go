@@ -1,0 +1,142 @@
+// Package events reads users' event files and prints results.
+package events
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/polyp-run/polyp/internal/core/rawjson"
+)
+
+// Item is one event of an input, or a stretch of it that is not an event.
+type Item struct {
+	// Source is the input's place among those given to [Stream].
+	Source int
+	// Line is where the item starts, counted from 1.
+	Line int
+	// Body is the event, checked and compact. With a Problem it is the original
+	// bytes instead. Its memory is never reused.
+	Body    []byte
+	Problem error
+}
+
+// maxBatch bounds how many items are handed on together.
+const maxBatch = 2048
+
+// reader cuts JSON Lines, an array of events, or objects one after another, into
+// items. It needs no format to be chosen: it takes a valid object wherever one
+// starts, and only what is not one needs more thought (see broken.go).
+type reader struct {
+	window
+	limits rawjson.Limits
+	source int
+	items  []Item
+	// arrayLine is where the open array began, or 0 outside one.
+	arrayLine int
+	// sawBare is set by the first event outside an array. After it, an array is a
+	// bad line of JSON Lines.
+	sawBare bool
+	// oneLiners says that the last event stood on one line.
+	oneLiners bool
+}
+
+// read calls deliver with what it has before every read of src, so that a slow
+// stream's events never wait for later ones. It stops at deliver's first error.
+func read(src io.Reader, source int, limits rawjson.Limits, deliver func([]Item) error) error {
+	r := &reader{window: window{line: 1}, limits: limits, source: source}
+	r.handOn = func() {
+		if len(r.items) > 0 {
+			if err := deliver(r.items); err != nil {
+				r.err, r.buf = err, r.buf[:len(r.buf):len(r.buf)]
+			}
+			r.items = make([]Item, 0, min(len(r.items)+len(r.items)/8, maxBatch))
+		}
+	}
+	r.src, r.err = decoded(src)
+	for r.skipSpace() {
+		r.next()
+		if len(r.items) >= maxBatch {
+			r.handOn()
+		}
+	}
+	if r.arrayLine > 0 && errors.Is(r.err, io.EOF) {
+		r.add(r.arrayLine, nil, errors.New("the array that starts here is never closed, so the input may be cut short"))
+	}
+	if r.handOn(); errors.Is(r.err, io.EOF) {
+		return nil
+	}
+	return r.err
+}
+
+// next consumes at least one byte, of which the first is not space.
+func (r *reader) next() {
+	inArray := r.arrayLine > 0
+	switch c := r.buf[0]; {
+	case c == '{':
+		if event, n := rawjson.Leading(r.buf, r.limits); n > 0 {
+			r.take(event, n)
+		} else {
+			r.takeSlowly()
+		}
+	case inArray && c == ',':
+		r.advance(1)
+	case inArray && c == ']':
+		r.arrayLine = 0
+		r.advance(1)
+	case inArray:
+		r.takeSlowly()
+	case c == '[' && !r.sawBare && r.opensArray():
+		r.arrayLine = r.line
+		r.advance(1)
+	case c == byteOrderMark[0] && r.has(len(byteOrderMark)-1) && bytes.HasPrefix(r.buf, byteOrderMark):
+		r.buf = r.buf[len(byteOrderMark):] // where files were joined end to end
+	default:
+		r.refuseLines(nil)
+	}
+}
+
+// take hands on a valid event, which was read from the next n bytes.
+func (r *reader) take(event []byte, n int) {
+	if r.arrayLine == 0 {
+		if !r.endsCleanly(n) {
+			r.refuseLines(nil)
+			return
+		}
+		r.sawBare = true
+	}
+	line := r.line
+	r.add(line, event, nil)
+	if &event[0] == &r.buf[0] {
+		r.buf = r.buf[n:] // compact, so there are no lines to count
+	} else {
+		r.advance(n)
+	}
+	r.oneLiners = r.line == line
+}
+
+// endsCleanly reports whether the object in the next n bytes is followed by the
+// end of its line or by another object.
+func (r *reader) endsCleanly(n int) bool {
+	for i := n; i-n < r.limits.Bytes && r.has(i); i++ {
+		if c := r.buf[i]; !isBlank(c) {
+			return c == '\n' || c == '{' || c == byteOrderMark[0]
+		}
+	}
+	return true
+}
+
+// opensArray tells an array of events from a bad line such as "[INFO] started".
+func (r *reader) opensArray() bool {
+	last, count := byte('['), 0
+	for i := 1; i < r.limits.Bytes && r.has(i) && r.buf[i] != '\n' && r.buf[i] != '{'; i++ {
+		if !isBlank(r.buf[i]) {
+			last, count = r.buf[i], count+1
+		}
+	}
+	return last == '[' && count == 0 || last == ',' || last == ']' && count == 1
+}
+
+func (r *reader) add(line int, body []byte, problem error) {
+	r.items = append(r.items, Item{Source: r.source, Line: line, Body: body, Problem: problem})
+}
