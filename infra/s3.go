@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/polyp-run/polyp/internal/core/lane"
@@ -17,18 +18,21 @@ type S3 interface {
 	GetObject(context.Context, *s3.GetObjectInput, ...func(*s3.Options)) (*s3.GetObjectOutput, error)
 }
 
+// blobPrefix is the part of the bucket to which the functions have access.
+const blobPrefix = "blobs/"
+
 type blobs struct {
 	client S3
 	bucket string
 }
 
-// NewBlobs returns blobs that are objects of the bucket, under their own names.
+// NewBlobs returns blobs that are objects of the bucket.
 func NewBlobs(client S3, bucket string) lane.Blobs { return &blobs{client: client, bucket: bucket} }
 
-func (b *blobs) URL(name string) string { return "s3://" + b.bucket + "/" + name }
+func (b *blobs) URL(name string) string { return "s3://" + b.bucket + "/" + blobPrefix + name }
 
 func (b *blobs) Put(ctx context.Context, name string, data []byte) error {
-	_, err := b.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &b.bucket, Key: &name, Body: bytes.NewReader(data)})
+	_, err := b.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &b.bucket, Key: aws.String(blobPrefix + name), Body: bytes.NewReader(data)})
 	if err != nil {
 		return fmt.Errorf("writing %s: %w", b.URL(name), err)
 	}
@@ -36,7 +40,7 @@ func (b *blobs) Put(ctx context.Context, name string, data []byte) error {
 }
 
 func (b *blobs) Get(ctx context.Context, name string) ([]byte, error) {
-	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.bucket, Key: &name})
+	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.bucket, Key: aws.String(blobPrefix + name)})
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", b.URL(name), err)
 	}

@@ -66,7 +66,7 @@ func (s *sender) Send(ctx context.Context, to lane.Address, messages []lane.Outg
 		return fmt.Errorf("this function has no queue for %q; deploy the stack and its pipeline together", to.Name)
 	}
 	for waiting := chains(messages, destination.isFIFO()); len(waiting) > 0; {
-		batch := nextBatch(waiting, destination.maxBytes())
+		batch := nextBatch(waiting, s.MaxBody(to))
 		unfinished, err := s.offer(ctx, destination, waiting[:len(batch)], batch)
 		if err != nil {
 			return fmt.Errorf("sending to %s: %w", destination.Target, err)
