@@ -44,6 +44,8 @@ type Parameter struct {
 	Secret bool
 	// Value is what this load used.
 	Value string
+	// Unfilled marks a parameter that [Options.AllowUnfilled] left with no value.
+	Unfilled bool
 }
 
 // Actor is one actor of a pipeline.
@@ -58,6 +60,9 @@ type Actor struct {
 	// New returns a fresh copy of the actor with its parameters set and no hook run.
 	New   func() core.Actor
 	Setup core.Setup
+	// Templates holds each value under params that uses a pipeline parameter, as
+	// it is written, by its path: "queue" might map to "${ORDERS_QUEUE}".
+	Templates map[string]string
 
 	Inputs []Port
 	// Links lead out of the actor, in the file's order.
