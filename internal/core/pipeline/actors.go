@@ -82,7 +82,7 @@ func (l *loader) readActor(index int, n *document.Node) {
 	l.readName(d)
 	params.Read[string](d.key("description"), d.keys["description"])
 	for _, key := range []string{"params", "group", "expire", "maxQueued", "timeout"} {
-		l.fill(d.keys[key])
+		l.fill(d.Name, d.at.Key(key), d.keys[key])
 	}
 	if l.readType(d) {
 		d.readParams()
@@ -153,12 +153,6 @@ func (d *draft) note(at problem.Place, n *document.Node, t params.Type) {
 		return
 	}
 	d.values = append(d.values, written{at.String(), n, t.Kind})
-	if n.Template != "" {
-		if d.Templates == nil {
-			d.Templates = map[string]string{}
-		}
-		d.Templates[at.String()] = n.Template
-	}
 	if t.Kind != params.JSON {
 		return
 	}

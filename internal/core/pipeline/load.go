@@ -140,7 +140,7 @@ func (l *loader) readHeader(keys map[string]*document.Node) {
 	if fuse, ok := params.Read[bool](l.at.Key("fuse"), keys["fuse"]); ok {
 		p.Fuse = fuse
 	}
-	l.fill(keys["settings"])
+	l.fill("", l.at.Key("settings"), keys["settings"])
 	l.settings, _ = params.Read[map[string]string](l.at.Key("settings"), keys["settings"])
 }
 

@@ -46,6 +46,18 @@ type Parameter struct {
 	Value string
 	// Unfilled marks a parameter that [Options.AllowUnfilled] left with no value.
 	Unfilled bool
+	// Uses are the values that refer to it, in the file's order.
+	Uses []Use
+}
+
+// Use is a value that refers to a parameter.
+type Use struct {
+	// Actor is "" for a value under settings.
+	Actor string
+	// Field is the value's path, such as params.headers[0].value or group.by.
+	Field string
+	// Text is the value as it is written, with its ${NAME}.
+	Text string
 }
 
 // Actor is one actor of a pipeline.
@@ -60,9 +72,6 @@ type Actor struct {
 	// New returns a fresh copy of the actor with its parameters set and no hook run.
 	New   func() core.Actor
 	Setup core.Setup
-	// Templates holds each value under params that uses a pipeline parameter, as
-	// it is written, by its path: "queue" might map to "${ORDERS_QUEUE}".
-	Templates map[string]string
 
 	Inputs []Port
 	// Links lead out of the actor, in the file's order.

@@ -12,7 +12,7 @@ import (
 	"github.com/polyp-run/polyp/internal/core/problem"
 )
 
-const parameterPattern = `[A-Za-z_][A-Za-z0-9_]{0,63}`
+const parameterPattern = `[A-Za-z][A-Za-z0-9_]{0,63}`
 
 var (
 	isParameterName = regexp.MustCompile(`^` + parameterPattern + `$`).MatchString
@@ -163,13 +163,22 @@ func breakReferences(root *document.Node, written string) {
 
 // fill puts parameters into the values at and below n. It works on the parsed
 // tree, and only ever changes one scalar into another, so no value can add structure.
-func (l *loader) fill(n *document.Node) {
-	if len(l.pipeline.Parameters) > 0 {
-		eachScalar(n, l.fillScalar)
+func (l *loader) fill(actor string, at problem.Place, n *document.Node) {
+	if n == nil || len(l.pipeline.Parameters) == 0 {
+		return
+	}
+	if n.IsScalar() {
+		l.fillScalar(n, Use{Actor: actor, Field: at.String(), Text: n.Text})
+	}
+	for i, item := range n.Items {
+		l.fill(actor, at.Index(i), item)
+	}
+	for _, m := range n.Members {
+		l.fill(actor, at.Key(m.Key), m.Value)
 	}
 }
 
-func (l *loader) fillScalar(n *document.Node) {
+func (l *loader) fillScalar(n *document.Node, use Use) {
 	written, used := n.Text, false
 	n.Text = reference.ReplaceAllStringFunc(written, func(match string) string {
 		p := l.parameter(strings.Trim(match, "${}"))
@@ -180,6 +189,9 @@ func (l *loader) fillScalar(n *document.Node) {
 			return match[1:]
 		}
 		used, n.Secret = true, n.Secret || p.Secret && !p.Unfilled
+		if last := len(p.Uses) - 1; last < 0 || p.Uses[last] != use {
+			p.Uses = append(p.Uses, use)
+		}
 		if p.Unfilled {
 			n.Unfilled = true
 			return match
