@@ -29,6 +29,8 @@ func (a *app) commands() []*cobra.Command {
 		// Write a pipeline.
 
 		// Run it here.
+		a.runCommand(),
+		a.replayCommand(),
 
 		// Deploy and operate it.
 	}

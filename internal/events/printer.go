@@ -17,12 +17,15 @@ type Printer struct {
 	last    *output
 	buffers []*bufio.Writer
 	count   int
+	err     error
 }
 
 // Route says where an output's results go.
 type Route struct {
 	Output string
 	To     io.Writer
+	// Bare lines are printed as they are, even to a shared writer.
+	Bare bool
 }
 
 type output struct {
@@ -46,7 +49,7 @@ func NewPrinter(routes []Route) *Printer {
 		} else {
 			o.buffer = p.outputs[names[0]].buffer
 		}
-		if len(names) > 1 {
+		if len(names) > 1 && !route.Bare {
 			o.before, o.behind = `{"from":`+string(rawjson.AppendQuote(nil, o.name))+`,"event":`, "}\n"
 		}
 		p.outputs[o.name], p.last = o, o
@@ -60,12 +63,17 @@ func (p *Printer) Print(from string, event []byte) {
 		p.last = p.outputs[from]
 	}
 	o := p.last
-	// A bufio.Writer keeps its first error for Flush.
+	// A bufio.Writer keeps its first error, so only the last write is checked.
 	_, _ = o.buffer.WriteString(o.before)
 	_, _ = o.buffer.Write(event)
-	_, _ = o.buffer.WriteString(o.behind)
+	if _, err := o.buffer.WriteString(o.behind); err != nil {
+		p.err = err
+	}
 	p.count++
 }
+
+// Err returns a failure to write that Print has met.
+func (p *Printer) Err() error { return p.err }
 
 // Count is how many results have been printed.
 func (p *Printer) Count() int { return p.count }

@@ -1,0 +1,7 @@
+package cli
+
+import "context"
+
+func runEndpoint(context.Context, *session, string) error {
+	return usagef("--endpoint is not available yet")
+}

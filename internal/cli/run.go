@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/polyp-run/polyp/core"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var (
+		files    sessionFiles
+		endpoint string
+	)
+	cmd := &cobra.Command{
+		Use:   "run PIPELINE [FILE]",
+		Short: "Run a pipeline on this machine",
+		Long: `Run a pipeline on the wall clock. Events come from FILE or standard input, as
+JSON Lines, one JSON array, or objects one after another. Results are printed as
+JSON Lines as they arise.
+
+A bad event is set aside and reported with its line, the rest go on, and the exit
+status is 3. At the end of input, time windows close, delays fire and waiting
+messages expire.`,
+		Example: `  polyp run pipeline.yaml events.jsonl
+  tail -f events.jsonl | polyp run pipeline.yaml --dead dead.jsonl
+  polyp run join.yaml --input orders=orders.jsonl --input payments=payments.jsonl \
+      --output unpaid=unpaid.jsonl
+  polyp run pipeline.yaml events.jsonl --endpoint http://localhost:4566`,
+		Args: takes("PIPELINE", "[FILE]"),
+	}
+	loader := a.newLoader(cmd)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&files.inputs, "input", nil, "feed an input from a file, as `NAME=FILE` (repeatable; - is standard input)")
+	flags.StringArrayVar(&files.outputs, "output", nil, "send an output to a file, as `NAME=FILE` (repeatable)")
+	flags.StringVar(&files.dead, "dead", "", deadUsage)
+	flags.StringVar(&endpoint, "endpoint", "", "run through the Lambda handlers, on the SQS and DynamoDB at `URL`")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		mode, remote := core.ModeLocal, flags.Changed("endpoint")
+		if remote {
+			mode = core.ModeLambda
+		}
+		p, err := loader.load(args[0], mode)
+		if err != nil {
+			return err
+		}
+		s := a.newSession(p)
+		if err := s.chooseSources(args[1:], files.inputs, !remote); err != nil {
+			return err
+		}
+		if err := s.open(args[0], files); err != nil {
+			return err
+		}
+		if remote {
+			return s.finish(runEndpoint(cmd.Context(), s, endpoint))
+		}
+		return s.finish(runLocally(cmd.Context(), s))
+	}
+	return cmd
+}

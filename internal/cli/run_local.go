@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/internal/core/local"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/events"
+)
+
+// localRun drives an engine by the wall clock. Events are read and checked on
+// other goroutines, and only this one touches the engine.
+type localRun struct {
+	*session
+	engine *local.Engine
+	// batches is nil once the files have ended.
+	batches   <-chan events.Batch
+	listening *listeners
+	// slow says that one event may take as long as an outside call, so the clock
+	// is read and results are written for each, not for each batch.
+	slow bool
+}
+
+func runLocally(interrupt context.Context, s *session) error {
+	// Input that never ends by itself is ended by Ctrl-C, and the engine must
+	// outlive that to apply the end of input.
+	endless := len(s.listeners) > 0 || len(s.sources) == 0
+	base := interrupt
+	if endless {
+		base = context.WithoutCancel(interrupt)
+	}
+	ctx, stop := context.WithCancelCause(base)
+	defer stop(nil)
+
+	options := s.engineOptions(func(result local.Result) []byte { return result.Event }, stop)
+	options.Start, options.RunID = wallClock(), rand.Text()
+	engine, err := local.New(ctx, s.pipeline, options)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	r := &localRun{session: s, engine: engine, slow: slices.ContainsFunc(s.pipeline.Actors, isCaller)}
+	if len(s.sources) > 0 {
+		r.batches = s.read(ctx)
+	}
+	r.listening = listen(interrupt, s.listeners)
+	err = r.untilEndOfInput(interrupt)
+	r.listening.stop()
+
+	if err == nil || endless && errors.Is(err, context.Canceled) {
+		err = cmp.Or(engine.Advance(wallClock()), engine.Flush())
+	}
+	if err = cmp.Or(s.results.Err(), err); err == nil || errors.Is(err, context.Canceled) {
+		held, heldErr := engine.Held()
+		s.reportHeld(held)
+		err = cmp.Or(err, heldErr)
+	}
+	return cmp.Or(err, engine.Close())
+}
+
+func wallClock() int64 { return time.Now().UnixMilli() }
+
+func isCaller(actor *pipeline.Actor) bool {
+	_, calls := actor.Type.Actor.(core.Caller)
+	return calls
+}
+
+func (r *localRun) untilEndOfInput(interrupt context.Context) error {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for r.batches != nil || r.listening.running > 0 || len(r.sources) == 0 && r.generating() {
+		if err := r.flush(); err != nil {
+			return err
+		}
+		timer.Stop()
+		if due, ok := r.engine.Due(); ok {
+			// The cap keeps the duration in range, and catches up after a laptop's sleep.
+			timer.Reset(time.Duration(min(due-wallClock(), 1000)) * time.Millisecond)
+		}
+		var err error
+		select {
+		case <-interrupt.Done():
+		case <-timer.C:
+			err = r.engine.Advance(wallClock())
+		case batch, open := <-r.batches:
+			if err = r.feed(interrupt, batch); !open {
+				r.batches = nil
+			}
+		case d := <-r.listening.deliveries:
+			err = r.accept(d)
+			d.done <- err
+		case err = <-r.listening.ended:
+			r.listening.running--
+		}
+		if err = cmp.Or(err, interrupt.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// generating reports whether an actor that makes its own events has more to come.
+func (r *localRun) generating() bool {
+	for _, actor := range r.pipeline.Actors {
+		if actor.Type.Source && actor.NeedsStart() {
+			if view, _ := r.engine.View(actor, ""); view.NextTimer != nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (r *localRun) feed(interrupt context.Context, batch events.Batch) error {
+	now := wallClock()
+	for _, item := range batch.Items {
+		if item.Problem != nil {
+			r.refuse(item)
+			continue
+		}
+		if err := r.engine.Feed(now, r.sources[item.Source].entry, item.Body, r.origin(item)); err != nil {
+			return err
+		}
+		if r.slow {
+			if err := cmp.Or(r.flush(), interrupt.Err()); err != nil {
+				return err
+			}
+			now = wallClock()
+		}
+	}
+	return batch.Err
+}

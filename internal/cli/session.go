@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/polyp-run/polyp/internal/core/local"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/core/step"
+	"github.com/polyp-run/polyp/internal/events"
+)
+
+// session is all that surrounds one run, whatever engine does the work: where
+// events come from, where results go, and what the user is told. It is not for
+// concurrent use.
+type session struct {
+	app      *app
+	pipeline *pipeline.Pipeline
+	sources  []source
+	// listeners are the entries that fetch their own events.
+	listeners []*pipeline.Actor
+
+	results *events.Printer
+	// notes buffers standard error, and dead the file of --dead, if there is one.
+	notes, dead *bufio.Writer
+	written     []*os.File
+	progress    progress
+	asideCount  int
+}
+
+func (a *app) newSession(p *pipeline.Pipeline) *session {
+	s := &session{app: a, pipeline: p}
+	s.notes = bufio.NewWriter(s.progress.hiddenFor(a.stderr))
+	return s
+}
+
+// read starts reading the sources.
+func (s *session) read(ctx context.Context) <-chan events.Batch {
+	readers := make([]io.Reader, len(s.sources))
+	for i, source := range s.sources {
+		readers[i] = s.progress.counting(source.reader)
+	}
+	return events.Stream(ctx, readers...)
+}
+
+func (s *session) origin(item events.Item) step.Origin {
+	return step.Origin{File: s.sources[item.Source].name, Line: item.Line}
+}
+
+// notef tells the user something, at the next flush.
+func (s *session) notef(format string, args ...any) {
+	fmt.Fprintf(s.notes, "polyp: "+format+"\n", args...)
+}
+
+// reportHeld says in one line how many events were never emitted, and where they are.
+func (s *session) reportHeld(held []local.Held) {
+	total := 0
+	var places []string
+	for _, h := range held {
+		total += h.Count
+		if h.Port == "" {
+			places = append(places, fmt.Sprintf("%d in %s", h.Count, h.Actor))
+		} else {
+			places = append(places, fmt.Sprintf("%d at %s.%s", h.Count, h.Actor, h.Port))
+		}
+	}
+	if total > 0 {
+		s.notef("%s still held: %s", plural(total, "event is", "events are"), strings.Join(places, ", "))
+	}
+}
+
+// flush writes all that is buffered. Call it before waiting for anything.
+func (s *session) flush() error {
+	err := s.results.Flush()
+	if s.dead != nil {
+		err = cmp.Or(s.dead.Flush(), err)
+	}
+	_ = s.notes.Flush() // there is nowhere to report this
+	s.progress.show(s.results.Count(), s.asideCount)
+	return err
+}
+
+// finish closes the session after a run that ended with err, and returns what
+// the command should.
+func (s *session) finish(err error) error {
+	if errors.Is(err, errReaderLeft) && len(s.written) > 0 {
+		err = errors.New("standard output was closed before the end of input, so the files written are incomplete")
+	}
+	err = cmp.Or(err, s.flush())
+	for _, file := range s.written {
+		err = cmp.Or(err, file.Close())
+	}
+	s.closeSources()
+	s.progress.hide()
+	if s.asideCount > 0 {
+		s.notef("%s set aside", plural(s.asideCount, "event was", "events were"))
+		_ = s.notes.Flush()
+		if err == nil || errors.Is(err, errReaderLeft) {
+			return exitSetAside
+		}
+	}
+	return err
+}
+
+// engineOptions connects a local engine to the session. Once results cannot be
+// written it calls stop, since timers alone can keep an engine busy for ever.
+func (s *session) engineOptions(format func(local.Result) []byte, stop context.CancelCauseFunc) local.Options {
+	return local.Options{
+		OnDead: s.setAside,
+		OnResult: func(result local.Result) {
+			if s.results.Print(result.From, format(result)); s.results.Err() != nil {
+				stop(s.results.Err())
+			}
+		},
+	}
+}
+
+func plural(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}

@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/polyp-run/polyp/internal/events"
+)
+
+// sessionFiles holds the flags that name files.
+type sessionFiles struct {
+	inputs, outputs []string
+	dead            string
+	// labelled says that results name their output already.
+	labelled bool
+}
+
+// open opens all that the session writes. No file is emptied or left created
+// unless all of them are good.
+func (s *session) open(pipelinePath string, files sessionFiles) error {
+	d := &destinations{stdout: s.app.stdout}
+	if info, err := os.Stat(pipelinePath); err == nil {
+		d.read = append(d.read, info)
+	}
+	for _, source := range s.sources {
+		d.read = append(d.read, source.info)
+	}
+	routes, err := s.route(d, files)
+	if err != nil {
+		d.abandon()
+		s.closeSources()
+		return err
+	}
+	if s.written, err = d.files, d.truncate(); err != nil {
+		return err
+	}
+	s.results = events.NewPrinter(routes)
+	s.progress.start(s.app, s.sources)
+	return nil
+}
+
+func (s *session) route(d *destinations, files sessionFiles) (routes []events.Route, err error) {
+	named, err := parseAssignments("output", files.outputs, s.pipeline.Outputs())
+	if err != nil {
+		return nil, err
+	}
+	paths := map[string]string{}
+	for _, n := range named {
+		if paths[n.actor.Name] != "" {
+			return nil, usagef("--output names %s twice", n.actor.Name)
+		}
+		paths[n.actor.Name] = n.path
+	}
+	d.shown = s.progress.hiddenFor(s.app.stdout)
+	for _, output := range s.pipeline.Outputs() {
+		to, err := d.open(cmp.Or(paths[output.Name], standardStream))
+		if err != nil {
+			return nil, err
+		}
+		routes = append(routes, events.Route{Output: output.Name, To: to, Bare: files.labelled})
+	}
+	if files.dead != "" {
+		to, err := d.open(files.dead)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(routes, func(r events.Route) bool { return r.To == to }) {
+			return nil, usagef("--dead %s is also where results go", files.dead)
+		}
+		s.dead = bufio.NewWriter(to)
+	}
+	return routes, nil
+}
+
+// destinations opens files for writing, each once however its path is spelt.
+type destinations struct {
+	// read holds the files that the run reads.
+	read []fs.FileInfo
+	// shown writes to stdout without disturbing the progress line.
+	stdout, shown io.Writer
+	files         []*os.File
+	created       []string
+}
+
+func (d *destinations) open(path string) (io.Writer, error) {
+	stdout := infoOf(fileOf(d.stdout))
+	if path == standardStream {
+		return d.shown, d.checkNotRead("standard output", stdout)
+	}
+	info, statErr := os.Stat(path)
+	if err := d.checkNotRead(path, info); err != nil {
+		return nil, err
+	}
+	// Sharing a device such as /dev/null or a terminal does no harm.
+	if statErr == nil && info.Mode()&fs.ModeDevice == 0 {
+		if os.SameFile(info, stdout) {
+			return d.shown, nil
+		}
+		for _, file := range d.files {
+			if os.SameFile(info, infoOf(file)) {
+				return file, nil
+			}
+		}
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	if d.files = append(d.files, file); errors.Is(statErr, fs.ErrNotExist) {
+		d.created = append(d.created, path)
+	}
+	return file, nil
+}
+
+func (d *destinations) checkNotRead(name string, info fs.FileInfo) error {
+	if isRegular(info) && slices.ContainsFunc(d.read, func(read fs.FileInfo) bool { return os.SameFile(read, info) }) {
+		return usagef("%s is a file that this run reads, so it cannot be written", name)
+	}
+	return nil
+}
+
+func (d *destinations) truncate() error {
+	for _, file := range d.files {
+		if isRegular(infoOf(file)) {
+			if err := file.Truncate(0); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *destinations) abandon() {
+	for _, file := range d.files {
+		file.Close()
+	}
+	for _, path := range d.created {
+		os.Remove(path)
+	}
+}
+
+// fileOf returns the file behind a writer, or nil.
+func fileOf(w io.Writer) *os.File {
+	if stdout, ok := w.(standardOutput); ok {
+		return stdout.file
+	}
+	file, _ := w.(*os.File)
+	return file
+}
+
+// infoOf returns nil for no file.
+func infoOf(file *os.File) fs.FileInfo {
+	info, _ := file.Stat()
+	return info
+}
+
+func isRegular(info fs.FileInfo) bool { return info != nil && info.Mode().IsRegular() }
