@@ -17,12 +17,27 @@ var docs embed.FS
 // All returns the actor types of this package, by name.
 func All() []core.ActorType {
 	types := []core.ActorType{
+		dedupeType,
+		filterType,
+		fsmType,
+		generatorType,
 		joinType,
+		jsonType,
+		linearRegressionType,
+		lookupType,
+		mapType,
+		minMaxType,
 		offsetType,
 		rangeLookupType,
+		sampleType,
+		silenceType,
+		splitType,
+		statsType,
 		sumType,
+		thresholdType,
 		timeDelayType,
 		windowType,
+		zScoreType,
 	}
 	for i := range types {
 		doc, _ := docs.ReadFile("doc/" + types[i].Name + ".md") // a test checks that each exists

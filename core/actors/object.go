@@ -32,14 +32,18 @@ func (o object) integer(quotedName string, n int64) object {
 }
 
 func (o object) list(quotedName string, events []core.Event) object {
-	o = append(o.member(quotedName), '[')
-	for i, event := range events {
+	return appendList(o.member(quotedName), events)
+}
+
+func appendList(out []byte, elements []core.Event) []byte {
+	out = append(out, '[')
+	for i, element := range elements {
 		if i > 0 {
-			o = append(o, ',')
+			out = append(out, ',')
 		}
-		o = append(o, event...)
+		out = append(out, element...)
 	}
-	return append(o, ']')
+	return append(out, ']')
 }
 
 // keyed adds the key of a grouped actor.
@@ -67,4 +71,14 @@ func listSize(events []core.Event) int {
 		size += len(event)
 	}
 	return size
+}
+
+// textAt reads a field where Coral wants text: a number counts as its spelling,
+// and any other type as missing.
+func textAt(event core.Event, path core.Path) (string, bool) {
+	value := event.Get(path)
+	if _, isNumber := value.Number(); !isNumber && !isString(value) {
+		return "", false
+	}
+	return value.Text()
 }

@@ -1,0 +1,54 @@
+package actors
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/polyp-run/polyp/core"
+)
+
+var dedupeType = core.ActorType{
+	Name:     "dedupe",
+	Summary:  "Passes the first event with each value of a field, and drops repeats for a while.",
+	Actor:    &dedupe{},
+	Stateful: true,
+	InPlace:  true,
+}
+
+// dedupe gives each value its own state and timer, so an event touches only the
+// value that it carries.
+type dedupe struct {
+	Field  core.Path     `param:"field" label:"Field" doc:"The field that identifies an event."`
+	Within time.Duration `param:"within" label:"Within" doc:"How long after the first event its repeats are dropped."`
+}
+
+type dedupeState struct{ Seen bool }
+
+func (d *dedupe) Validate(core.Setup) error {
+	if d.Within < time.Millisecond {
+		return core.Invalid("within", "block_msg_dedupe_tooShort")
+	}
+	return nil
+}
+
+func (d *dedupe) Subkey(event core.Event) (string, error) {
+	text, ok := event.Get(d.Field).Text()
+	if !ok {
+		return "", fmt.Errorf("field %q is missing or null", d.Field)
+	}
+	return text, nil
+}
+
+func (d *dedupe) Handle(c core.Context, event core.Event) error {
+	if s := core.State[dedupeState](c); !s.Seen {
+		s.Seen = true
+		c.WakeAt(c.Now() + d.Within.Milliseconds())
+		c.Emit(event)
+	}
+	return nil
+}
+
+func (*dedupe) Wake(c core.Context) error {
+	core.State[dedupeState](c).Seen = false
+	return nil
+}

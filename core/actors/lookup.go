@@ -1,0 +1,134 @@
+package actors
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/polyp-run/polyp/core"
+)
+
+var lookupType = core.ActorType{
+	Name:    "lookup",
+	Summary: "Looks a field up in a table, to enrich, filter or replace the event.",
+	Actor:   &lookup{},
+}
+
+type lookup struct {
+	Key      core.Path             `param:"key" label:"Key" doc:"The field to look up."`
+	Table    map[string]core.Value `param:"lookup" label:"Table" doc:"An object for each value of the key."`
+	Function string                `param:"function" label:"Function" options:"enrich=Merge the entry into the event|filter=Pass events that have an entry|check=Emit the entry alone" doc:"What to emit."`
+	Match    string                `param:"match" label:"Match" default:"exact" options:"exact=The whole value|startswith=The start of the value" doc:"How a value must match the table. Of several prefixes, the longest wins."`
+	Default  *core.Value           `param:"default" label:"Default" doc:"A template, as in the json actor, for events with no entry."`
+
+	fallback *template
+	// lengths are those of the table's keys, longest first.
+	lengths []int
+}
+
+func (l *lookup) Validate(core.Setup) error {
+	errs := []error{l.compileDefault()}
+	for _, key := range slices.Sorted(maps.Keys(l.Table)) {
+		if entry := l.Table[key]; !isObject(entry) {
+			errs = append(errs, core.Invalid("lookup."+key, "block_msg_lookup_notObject", "entry "+key, excerpt(entry)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (l *lookup) compileDefault() (err error) {
+	if l.Default == nil {
+		return nil
+	}
+	if !isObject(*l.Default) {
+		return core.Invalid("default", "block_msg_lookup_notObject", "default", excerpt(*l.Default))
+	}
+	l.fallback, err = compileTemplate("default", *l.Default, references("block_msg_lookup_path"))
+	return err
+}
+
+func (l *lookup) Init(core.Setup) {
+	_ = l.compileDefault()
+	for key := range l.Table {
+		l.lengths = append(l.lengths, len(key))
+	}
+	slices.Sort(l.lengths)
+	slices.Reverse(l.lengths)
+	l.lengths = slices.Compact(l.lengths)
+}
+
+func (l *lookup) find(text string) core.Value {
+	if l.Match == "exact" {
+		return l.Table[text]
+	}
+	for _, length := range l.lengths {
+		if entry, ok := l.Table[text[:min(length, len(text))]]; ok {
+			return entry
+		}
+	}
+	return nil
+}
+
+func (l *lookup) Handle(c core.Context, event core.Event) error {
+	text, ok := textAt(event, l.Key)
+	if !ok {
+		return nil
+	}
+	entry := l.find(text)
+	if entry != nil && l.Function == "filter" {
+		c.Emit(event)
+		return nil
+	}
+	if entry == nil && l.fallback != nil {
+		entry = core.Value(l.fallback.fill(event))
+	}
+	if l.Function == "enrich" {
+		entry = merge(core.Value(event), entry)
+	}
+	if entry != nil {
+		c.Emit(core.Event(entry))
+	}
+	return nil
+}
+
+// merge combines objects by key and gives an array the elements it lacks.
+// Otherwise the winner, if there is one, stands.
+func merge(base, winner core.Value) core.Value {
+	switch {
+	case winner == nil:
+		return base
+	case isObject(base) && isObject(winner):
+		return mergeObjects(base, winner)
+	case isArray(base) && isArray(winner):
+		var elements []core.Event
+		has := map[string]bool{}
+		for element := range base.Elements() {
+			elements, has[string(element)] = append(elements, core.Event(element)), true
+		}
+		for element := range winner.Elements() {
+			if !has[string(element)] {
+				elements = append(elements, core.Event(element))
+			}
+		}
+		return appendList(nil, elements)
+	}
+	return winner
+}
+
+func mergeObjects(base, winner core.Value) core.Value {
+	pending := map[string]core.Value{}
+	for name, value := range winner.Members() {
+		pending[name] = value
+	}
+	merged := newObject(len(base) + len(winner))
+	for name, value := range base.Members() {
+		merged = merged.value(quote(name), merge(value, pending[name]))
+		delete(pending, name)
+	}
+	for name, value := range winner.Members() {
+		if pending[name] != nil {
+			merged = merged.value(quote(name), value)
+		}
+	}
+	return core.Value(merged.event())
+}

@@ -1,0 +1,64 @@
+package actors
+
+import (
+	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/core/actors/internal/number"
+)
+
+var statsType = core.ActorType{
+	Name:     "stats",
+	Summary:  "Keeps the running count, average, standard deviation, minimum and maximum of a field.",
+	Actor:    &stats{},
+	Stateful: true,
+	InPlace:  true,
+}
+
+type stats struct {
+	Field core.Path `param:"field" label:"Field" doc:"The number to keep statistics of."`
+	Emit  bool      `param:"emit" label:"Emit" default:"false" doc:"Emit the statistics after each event that has the field."`
+}
+
+type statsState struct {
+	Moments       number.Moments
+	Sum, Min, Max number.Number
+}
+
+func (a *stats) Handle(c core.Context, event core.Event) error {
+	n, ok := number.Parse(event.Get(a.Field))
+	if !ok {
+		return nil
+	}
+	if err := number.CheckLimit(a.Field, n.Float); err != nil {
+		return err
+	}
+	s := core.State[statsState](c)
+	if s.Moments.Count == 0 || n.Compare(s.Min) < 0 {
+		s.Min = n
+	}
+	if s.Moments.Count == 0 || n.Compare(s.Max) > 0 {
+		s.Max = n
+	}
+	s.Sum = s.Sum.Plus(n)
+	s.Moments.Add(n.Float64())
+	if a.Emit {
+		c.Emit(s.object().keyed(c).event())
+	}
+	return nil
+}
+
+func (*stats) Timeout(c core.Context) error {
+	*core.State[statsState](c) = statsState{}
+	return nil
+}
+
+func (*stats) Show(c core.Context) core.Event { return core.State[statsState](c).object().event() }
+
+func (s *statsState) object() object {
+	var avg, sd, least, greatest core.Value
+	if count := s.Moments.Count; count > 0 {
+		avg, sd = core.Number(s.Sum.Float64()/float64(count)), core.Number(s.Moments.Deviation())
+		least, greatest = s.Min.Value(), s.Max.Value()
+	}
+	return newObject(32).integer(`"count"`, s.Moments.Count).
+		value(`"avg"`, avg).value(`"sd"`, sd).value(`"min"`, least).value(`"max"`, greatest)
+}
