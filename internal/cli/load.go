@@ -2,12 +2,16 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"io"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/internal/catalog"
+	"github.com/polyp-run/polyp/internal/core/document"
 	"github.com/polyp-run/polyp/internal/core/pipeline"
 )
 
@@ -16,6 +20,9 @@ type loader struct {
 	app *app
 	// sets holds each --set NAME=VALUE.
 	sets []string
+	// allowUnfilled is for a command that does not run the pipeline, and so needs
+	// no value for a required parameter or a secret.
+	allowUnfilled bool
 }
 
 // newLoader adds --set to a command.
@@ -27,13 +34,58 @@ func (a *app) newLoader(cmd *cobra.Command) *loader {
 
 // load reads and checks a pipeline. It prints the mistakes of an invalid one.
 func (l *loader) load(path string, mode core.Mode) (*pipeline.Pipeline, error) {
-	if _, err := l.values(); err != nil {
+	options, err := l.options(path, mode)
+	if err != nil {
 		return nil, err
 	}
-	if _, err := os.ReadFile(path); err != nil {
+	source, err := readDocument(path)
+	if err != nil {
+		return nil, err
+	}
+	p, err := pipeline.Load(source, options)
+	return p, l.app.printProblems(err)
+}
+
+// options are those with which every command loads a pipeline.
+func (l *loader) options(path string, mode core.Mode) (pipeline.Options, error) {
+	values, err := l.values()
+	return pipeline.Options{
+		File: path, Builtins: catalog.Builtins(), Custom: l.app.custom, Mode: mode,
+		Set: values, Secret: secretFromEnvironment, AllowUnfilled: l.allowUnfilled,
+	}, err
+}
+
+// readDocument reads a pipeline or test file, and no more of an oversized one
+// than it takes to refuse it.
+func readDocument(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
 		return nil, usageError{err}
 	}
-	return nil, errors.New("pipelines cannot be loaded yet")
+	defer file.Close()
+	source, err := io.ReadAll(io.LimitReader(file, document.MaxBytes+1))
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return source, nil
+}
+
+// printProblems prints an error that lists a file's mistakes, and returns
+// exitUsage for it. Any other error is returned as it is.
+func (a *app) printProblems(err error) error {
+	var problems pipeline.Problems
+	if !errors.As(err, &problems) {
+		return err
+	}
+	fmt.Fprintln(a.stderr, problems)
+	return exitUsage
+}
+
+func secretFromEnvironment(name string) (string, error) {
+	if value, ok := os.LookupEnv(name); ok {
+		return value, nil
+	}
+	return "", fmt.Errorf("set the environment variable %s", name)
 }
 
 func (l *loader) values() (map[string]string, error) {

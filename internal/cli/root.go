@@ -103,9 +103,15 @@ Exit status: 0 done; 1 failed; 2 bad usage or an invalid pipeline;
 
 func init() { cobra.EnableCommandSorting = false }
 
-// version is that of Polyp's module, which a binary with custom actors has as a
-// dependency.
+// release is set by a release build, with -ldflags -X.
+var release string
+
+// version is otherwise that of Polyp's module, which a binary with custom actors
+// has as a dependency.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range append(info.Deps, &info.Main) {
 			if module.Path == "github.com/polyp-run/polyp" && module.Version != "" {
