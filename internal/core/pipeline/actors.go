@@ -194,7 +194,7 @@ func (l *loader) checkPorts(d *draft, ports []core.Port) (report func()) {
 	}
 	for i, port := range ports {
 		if !isName(port.Name) || slices.ContainsFunc(ports[:i], func(p core.Port) bool { return p.Name == port.Name }) {
-			return func() { at.Add("polyp_msg_badPort", problem.Quote(l.redact(port.Name))) }
+			return func() { at.Add("polyp_msg_badPort", problem.Quote(l.pipeline.Redact(port.Name))) }
 		}
 	}
 	return nil

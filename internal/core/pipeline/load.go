@@ -47,7 +47,7 @@ type Options struct {
 	AllowUnfilled bool
 }
 
-// The keys of the file, which the schema shares.
+// The keys of the file.
 var (
 	fileKeys  = []string{"name", "actors", "links", "parameters", "settings", "lanes", "fuse", "description"}
 	actorKeys = []string{"name", "type", "params", "group", "firePatterns", "take", "expire", "maxQueued", "timeout", "collect", "description"}

@@ -12,12 +12,13 @@ import (
 	"github.com/polyp-run/polyp/internal/core/problem"
 )
 
-const parameterPattern = `[A-Za-z][A-Za-z0-9_]{0,63}`
+// ParameterPattern matches the name of a pipeline parameter.
+const ParameterPattern = `[A-Za-z][A-Za-z0-9_]{0,63}`
 
 var (
-	isParameterName = regexp.MustCompile(`^` + parameterPattern + `$`).MatchString
+	isParameterName = regexp.MustCompile(`^` + ParameterPattern + `$`).MatchString
 	// reference matches ${NAME}, and its escaped form $${NAME}.
-	reference = regexp.MustCompile(`\$?\$\{(` + parameterPattern + `)\}`)
+	reference = regexp.MustCompile(`\$?\$\{(` + ParameterPattern + `)\}`)
 )
 
 // parameterSpec is one entry under parameters.
@@ -222,19 +223,14 @@ func (l *loader) admitExpansion(n *document.Node, size int) bool {
 	return false
 }
 
-// redact takes the secrets out of a text that an actor wrote.
-func (l *loader) redact(text string) string {
-	var secrets []Parameter
-	for _, p := range l.pipeline.Parameters {
-		if p.Secret && p.Value != "" {
-			secrets = append(secrets, p)
-		}
-	}
+// Redact puts ${NAME} in place of each secret in a text that is to be shown.
+func (p *Pipeline) Redact(text string) string {
+	secrets := slices.DeleteFunc(slices.Clone(p.Parameters), func(p Parameter) bool { return !p.Secret || p.Value == "" })
 	// The longest goes first, as it may contain another.
 	slices.SortStableFunc(secrets, func(a, b Parameter) int { return len(b.Value) - len(a.Value) })
 	var pairs []string
-	for _, p := range secrets {
-		pairs = append(pairs, p.Value, "${"+p.Name+"}")
+	for _, secret := range secrets {
+		pairs = append(pairs, secret.Value, "${"+secret.Name+"}")
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
 }

@@ -12,10 +12,10 @@ import (
 	"github.com/polyp-run/polyp/internal/core/problem"
 )
 
-// namePattern matches the name of an actor, a type or a port.
-const namePattern = `[A-Za-z0-9_-]{1,64}`
+// NamePattern matches the name of an actor, a type or a port.
+const NamePattern = `[A-Za-z0-9_-]{1,64}`
 
-var isName = regexp.MustCompile(`^` + namePattern + `$`).MatchString
+var isName = regexp.MustCompile(`^` + NamePattern + `$`).MatchString
 
 // TypeInfo describes an actor type for polyp actors, the reference, the schema
 // and the editor's forms.

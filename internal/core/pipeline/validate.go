@@ -72,7 +72,7 @@ func (d *draft) hasStandIn() bool {
 func (l *loader) guard(d *draft, hook string, run func()) (ok bool) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			d.at.Add("polyp_msg_hookPanicked", hook, l.redact(fmt.Sprint(cause)))
+			d.at.Add("polyp_msg_hookPanicked", hook, l.pipeline.Redact(fmt.Sprint(cause)))
 		}
 	}()
 	run()
@@ -115,8 +115,8 @@ func (l *loader) report(d *draft, err error) {
 	}
 	values := make([]any, len(invalid.Values))
 	for i, value := range invalid.Values {
-		values[i] = l.redact(value)
-		// An actor may show a part of a value, or an escaped form, which redact would miss.
+		values[i] = l.pipeline.Redact(value)
+		// An actor may show a part of a value, or an escaped form, which Redact would miss.
 		if secret != nil {
 			values[i] = "(hidden)"
 		}
