@@ -27,6 +27,10 @@ type app struct {
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		// Write a pipeline.
+		a.validateCommand(),
+		a.actorsCommand(),
+		a.graphCommand(),
+		a.schemaCommand(),
 
 		// Run it here.
 		a.runCommand(),
