@@ -1,7 +1,7 @@
 PREFIX ?= /usr/local
 TOOLS  := $(CURDIR)/.tools
 
-.PHONY: build test lint tools clean
+.PHONY: build test lint tools clean check-templates check-install
 
 build:
 	go build -o bin/polyp ./cmd/polyp
@@ -11,7 +11,58 @@ test:
 	go test ./...
 
 clean:
-	rm -rf bin dist
+	rm -rf bin dist artifact
+
+# Installing. polyp build copies a bootstrap from ../libexec/polyp, so it needs no
+# Go. The flags are those in internal/cli/build_bootstrap.go, to share one cache.
+
+RELEASE := CGO_ENABLED=0 go build -trimpath -ldflags='-s -w'
+ARCHIVE  = polyp-$(shell go env GOOS)-$(shell go env GOARCH)
+
+.PHONY: install dist template
+
+install:
+	$(RELEASE) -o "$(DESTDIR)$(PREFIX)/bin/" ./cmd/polyp
+	for arch in arm64 amd64; do \
+		GOOS=linux GOARCH=$$arch $(RELEASE) -buildvcs=false -tags=bootstrap,lambda.norpc \
+			-o "$(DESTDIR)$(PREFIX)/libexec/polyp/bootstrap-$$arch" ./cmd/polyp || exit; \
+	done
+
+dist:
+	rm -rf dist/$(ARCHIVE)
+	$(MAKE) install DESTDIR= PREFIX=dist/$(ARCHIVE)
+	cp LICENSE dist/$(ARCHIVE)
+	tar -czf dist/$(ARCHIVE).tar.gz -C dist $(ARCHIVE)
+	rm -rf dist/$(ARCHIVE)
+
+# Rewrites template.yaml, and builds the code in artifact/ to which it points.
+template:
+	go run ./cmd/polyp build examples/demo/pipeline.yaml --out .
+
+# LocalStack. Its functions run in containers of this machine's architecture.
+
+COMPOSE    := docker compose --file localstack/compose.yaml
+LOCALSTACK := AWS_ENDPOINT_URL=http://127.0.0.1:4566 AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test \
+	AWS_REGION=us-east-1 AWS_DEFAULT_REGION=us-east-1 AWS_EC2_METADATA_DISABLED=true
+
+.PHONY: localstack-up localstack-deploy localstack-test localstack-down need-docker
+
+localstack-up: need-docker
+	$(COMPOSE) up --detach --wait
+
+localstack-deploy: localstack-up
+	$(if $(shell command -v samlocal),,$(error samlocal is not installed: pip install aws-sam-cli-local))
+	go run ./cmd/polyp build examples/demo/pipeline.yaml --out .aws-sam/localstack --arch $$(go env GOHOSTARCH) --delete-state
+	cd .aws-sam/localstack && $(LOCALSTACK) samlocal deploy --stack-name demo --no-fail-on-empty-changeset
+
+localstack-test: localstack-deploy
+	$(LOCALSTACK) go test -count=1 -tags localstack ./localstack/...
+
+localstack-down: need-docker
+	$(COMPOSE) down --volumes
+
+need-docker:
+	$(if $(shell docker info >/dev/null 2>&1 && echo running),,$(error LocalStack needs a running Docker engine; make demo needs none))
 
 # Checks. TAGS lists every build tag that guards tests, so that none goes unchecked.
 
@@ -22,7 +73,16 @@ lint: tools
 		test -z "$$unformatted" || { echo "not formatted with gofmt: $$unformatted" >&2; exit 1; }
 	go build -tags $(TAGS) ./...
 	go vet -tags $(TAGS) ./...
+	go vet -tags bootstrap . ./cmd/polyp
 	$(TOOLS)/bin/golangci-lint run --build-tags $(TAGS) ./...
+
+# Every example's template through cfn-lint, the SAM translator and moto.
+check-templates: tools
+	go test -count=1 -tags templates -run TestTemplatesDeploy ./deploy
+
+# make install and make dist from a clone of HEAD, and a custom actor in a module of its own.
+check-install:
+	go test -count=1 -timeout 30m -tags install ./cmd/polyp
 
 tools: $(TOOLS)/installed
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/polyp-run/polyp/core"
 	"github.com/polyp-run/polyp/internal/core/lane"
 	"github.com/polyp-run/polyp/internal/core/pipeline"
 	"github.com/polyp-run/polyp/internal/stack"
@@ -101,7 +102,11 @@ func (d *description) addStart() {
 			f.Sends = appendNew(f.Sends, addressOf(host))
 		}
 	}
-	f.Secrets = secretsOf(d.p, d.p.Actors)
+	for _, a := range d.p.Actors {
+		if _, hooked := a.Type.Actor.(core.PreSpawnIniter); hooked {
+			f.Secrets = appendNew(f.Secrets, secretsOf(d.p, []*pipeline.Actor{a})...)
+		}
+	}
 	d.Functions = append(d.Functions, f)
 }
 

@@ -31,16 +31,6 @@ func outputQueue(a *pipeline.Actor) stack.Queue {
 	return queue
 }
 
-// secretsOf names the secret parameters that these actors may use.
-func secretsOf(p *pipeline.Pipeline, _ []*pipeline.Actor) (names []string) {
-	for _, parameter := range p.Parameters {
-		if parameter.Secret {
-			names = append(names, parameter.Name)
-		}
-	}
-	return names
-}
-
 func orEmpty(text *string) string {
 	if text == nil {
 		return ""

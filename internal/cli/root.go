@@ -37,6 +37,7 @@ func (a *app) commands() []*cobra.Command {
 		a.replayCommand(),
 
 		// Deploy and operate it.
+		a.buildCommand(),
 	}
 }
 

@@ -84,7 +84,7 @@ func FetchManifest(ctx context.Context, store lane.Store) (Manifest, error) {
 		err = json.NewDecoder(zip).Decode(&stored)
 	}
 	if err != nil {
-		return Manifest{}, fmt.Errorf("the stack's manifest is damaged; deploy again to rewrite it: %w", err)
+		return Manifest{}, fmt.Errorf("the stack's manifest is damaged; deploy any change to the pipeline file to rewrite it: %w", err)
 	}
 	if stored.Version != manifestVersion {
 		return Manifest{}, fmt.Errorf("the stack's manifest has version %d and this polyp reads version %d: use the polyp that built the stack", stored.Version, manifestVersion)

@@ -1,0 +1,125 @@
+package deploy
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/polyp-run/polyp/internal/stack"
+)
+
+// The quotas of CloudFormation and Lambda, none of which can be raised.
+const (
+	maxResources     = 500
+	maxOutputs       = 200
+	maxParameters    = 200
+	maxTemplateBytes = 1_000_000
+	maxEnvironment   = 4096
+	// fixedEnvironment allows for the variables that every stack has.
+	fixedEnvironment = 320
+)
+
+// check refuses a template that AWS would refuse, or that would not work.
+func (s *sam) check(text []byte) error {
+	_, manifestErr := stack.Manifest{Source: s.Pipeline.Source}.Encode()
+	return errors.Join(s.checkSize(text), s.checkARNs(), s.checkEnvironment(), s.checkReservations(), manifestErr)
+}
+
+func (s *sam) checkSize(text []byte) error {
+	tooMany := func(what string, count, limit int) error {
+		if count <= limit {
+			return nil
+		}
+		return fmt.Errorf("the stack needs %d %s, and AWS allows %d: split the pipeline in two, joined by a queue", count, what, limit)
+	}
+	if err := tooMany("bytes of template", len(text), maxTemplateBytes); err != nil {
+		return err
+	}
+	var sections struct {
+		Resources map[string]struct{} `yaml:"Resources"`
+	}
+	if err := yaml.Unmarshal(text, &sections); err != nil {
+		return fmt.Errorf("two names give one id in the template; rename one: %w", err)
+	}
+	errs := []error{
+		tooMany("outputs", len(s.Outputs), maxOutputs),
+		tooMany("parameters", len(s.Parameters)+1, maxParameters),
+	}
+	resources := len(sections.Resources)
+	for _, f := range s.Functions {
+		resources += len(f.Events) // SAM makes a resource of each
+		errs = append(errs, tooMany("managed policies for "+f.Handler, len(f.Overflow), maxManagedPolicies))
+	}
+	for _, p := range s.Parameters {
+		if _, taken := sections.Resources[p.ID]; taken {
+			errs = append(errs, fmt.Errorf("parameter %s has the name of a resource in the template: rename it", p.ID))
+		}
+	}
+	return errors.Join(append(errs, tooMany("resources", resources, maxResources))...)
+}
+
+// checkARNs makes up for validation, which passes any ARN that awaits a parameter.
+func (s *sam) checkARNs() error {
+	var errs []error
+	for _, q := range s.resources.Queues {
+		arn := q.Existing + q.Topic
+		rest := placeholder.ReplaceAllStringFunc(arn, func(name string) string {
+			if _, declared := s.values[name]; declared {
+				return ""
+			}
+			return name
+		})
+		if strings.ContainsAny(rest, "${}* ") {
+			errs = append(errs, fmt.Errorf("actor %s: %q is not an ARN made of text and declared parameters", q.Address.Name, arn))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// checkEnvironment counts the values that are known now. Lambda checks the rest
+// at deployment.
+func (s *sam) checkEnvironment() error {
+	size := fixedEnvironment
+	for _, p := range s.Pipeline.Parameters {
+		if p.Secret {
+			size += len(stack.EnvSecret+p.Name) + arnLength
+		} else {
+			size += len(stack.EnvValue+p.Name+p.Value) + len(`"":"",`)
+		}
+	}
+	if size > maxEnvironment {
+		return fmt.Errorf("the parameters take %d bytes of a function's environment, and Lambda allows %d: write the long values in the pipeline file", size, maxEnvironment)
+	}
+	return nil
+}
+
+// checkReservations refuses a reservation that a function's mappings can exceed.
+// Lambda would throttle them, and SQS would count each throttle as an attempt.
+func (s *sam) checkReservations() error {
+	var errs []error
+	for _, handler := range slices.Sorted(maps.Keys(s.Reserve)) {
+		f, ok := s.resources.Function(handler)
+		need := 0
+		for _, m := range f.Mappings {
+			need += m.Concurrency
+		}
+		if !ok {
+			errs = append(errs, fmt.Errorf("cannot reserve concurrency for %q: the functions are %s", handler, s.handlers()))
+		} else if reserved := s.Reserve[handler]; reserved < max(need, 1) {
+			errs = append(errs, fmt.Errorf("a reserved concurrency of %d would throttle %s: reserve at least %d", reserved, handler, max(need, 1)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (s *sam) handlers() string {
+	names := make([]string, len(s.Functions))
+	for i, f := range s.Functions {
+		names[i] = f.Handler
+	}
+	return strings.Join(names, ", ")
+}

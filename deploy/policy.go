@@ -1,0 +1,76 @@
+package deploy
+
+import (
+	"slices"
+
+	"github.com/polyp-run/polyp/internal/stack"
+)
+
+// IAM limits a role's inline policy to 10,240 characters, and each of its ten
+// managed policies to 6,144.
+const (
+	inlineBudget, managedBudget = 10240, 6144
+	maxManagedPolicies          = 10
+
+	// The longest that a deployed statement, and an ARN in it, can be.
+	statementLength = 200
+	arnLength       = 140
+	longARNLength   = 320 // a topic's or a secret's
+)
+
+// statement allows some actions on some resources.
+type statement struct {
+	Actions   []string
+	Resources []expr
+	arnLength int
+}
+
+type policy []statement
+
+// permissions returns all that a function may do.
+func (s *sam) permissions(f stack.Function) policy {
+	var reads, sends, publishes, secrets []expr
+	for _, m := range f.Mappings {
+		reads = appendNew(reads, s.arn(m.Queue))
+	}
+	for _, address := range f.Sends {
+		if s.queue(address).IsTopic() {
+			publishes = appendNew(publishes, s.arn(address))
+		} else {
+			sends = appendNew(sends, s.arn(address))
+		}
+	}
+	for _, name := range f.Secrets {
+		secrets = append(secrets, ref(parameterID(name)))
+	}
+	all := policy{
+		// Lambda itself uses the first two, to write logs and to poll.
+		{[]string{"logs:CreateLogStream", "logs:PutLogEvents"}, []expr{getAtt("Logs", "Arn")}, arnLength},
+		{[]string{"sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"}, reads, arnLength},
+		{f.Table, []expr{getAtt("StateTable", "Arn")}, arnLength},
+		// A blob's name is not known in advance, so the policy names its folder.
+		{f.Bucket, []expr{sub("${BlobBucket.Arn}/blobs/*")}, arnLength},
+		{[]string{"sqs:SendMessage"}, sends, arnLength},
+		{[]string{"sns:Publish"}, publishes, longARNLength},
+		{[]string{"secretsmanager:GetSecretValue"}, secrets, longARNLength},
+	}
+	return slices.DeleteFunc(all, func(s statement) bool { return len(s.Actions) == 0 || len(s.Resources) == 0 })
+}
+
+// split keeps what fits in the role itself, and puts the rest in managed policies.
+func (p policy) split() (inline policy, overflow []policy) {
+	parts, room := []policy{nil}, inlineBudget-statementLength
+	for _, s := range p {
+		for len(s.Resources) > 0 {
+			n := min(len(s.Resources), (room-statementLength)/s.arnLength)
+			if n <= 0 {
+				parts, room = append(parts, nil), managedBudget-statementLength
+				continue
+			}
+			last := &parts[len(parts)-1]
+			*last = append(*last, statement{s.Actions, s.Resources[:n], s.arnLength})
+			s.Resources, room = s.Resources[n:], room-statementLength-n*s.arnLength
+		}
+	}
+	return parts[0], parts[1:]
+}

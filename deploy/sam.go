@@ -1,0 +1,194 @@
+package deploy
+
+import (
+	"bytes"
+	"crypto/sha256"
+	_ "embed"
+	"fmt"
+	"text/template"
+	"time"
+
+	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/stack"
+)
+
+//go:embed sam.yaml.tmpl
+var samLayout string
+
+// sam holds the values that sam.yaml.tmpl lays out.
+type sam struct {
+	Options
+	Pipeline  *pipeline.Pipeline
+	resources stack.Resources
+
+	Parameters []parameter
+	// Variables are the environment that every function has.
+	Variables []pair
+	Queues    []samQueue
+	Functions []samFunction
+	Alarms    []alarm
+	Outputs   []output
+
+	// values holds what stands in the template for each ${NAME}.
+	values map[string]expr
+	// notes tell the user what the template cannot do for them.
+	notes []string
+}
+
+type pair struct {
+	Name  string
+	Value expr
+}
+
+type samQueue struct {
+	stack.Queue
+	ID                      string
+	Name, DeadARN, TopicARN expr
+}
+
+type samFunction struct {
+	stack.Function
+	ID                 string
+	Code, Architecture string
+	Memory, Reserved   int
+	// Variables are added to the environment that every function has.
+	Variables []pair
+	Events    []samEvent
+	Inline    policy
+	Overflow  []policy
+}
+
+type samEvent struct {
+	stack.Mapping
+	ID  string
+	ARN expr
+	// Capped writes the concurrency into the mapping.
+	Capped bool
+}
+
+type output struct {
+	ID, Description string
+	Value           expr
+}
+
+func newSAM(p *pipeline.Pipeline, o Options) (*sam, error) {
+	s := &sam{Options: o, Pipeline: p, resources: describe(p, o.Timeout)}
+	if err := s.addParameters(); err != nil {
+		return nil, err
+	}
+	s.addQueues()
+	for _, f := range s.resources.Functions {
+		s.addFunction(f)
+	}
+	s.addAlarms()
+	s.addOutputs()
+	return s, nil
+}
+
+func (s *sam) addQueues() {
+	for _, fifo := range []bool{true, false} {
+		s.Queues = append(s.Queues, samQueue{
+			Queue: stack.Queue{FIFO: fifo}, ID: deadQueueID(fifo), Name: sub(stack.DeadQueueName(stackName, fifo)),
+		})
+	}
+	for _, q := range s.resources.Queues {
+		switch {
+		case q.Owned():
+			s.Queues = append(s.Queues, samQueue{
+				Queue: q, ID: queueID(q.Address), Name: sub(q.Name(stackName)),
+				DeadARN:  getAtt(deadQueueID(q.FIFO)+"Queue", "Arn"),
+				TopicARN: s.written(q.Address.Name, topicField, q.Topic),
+			})
+		case q.Address.Kind == lane.InputQueue:
+			s.notef("input %s reads an existing queue: Lambda needs its visibility timeout to be at least %.0f s, and advises %.0f s",
+				q.Address.Name, s.Timeout.Seconds(), q.Visibility.Seconds())
+		}
+	}
+}
+
+func (s *sam) addFunction(f stack.Function) {
+	function := samFunction{
+		Function: f, ID: functionID(f.Handler), Code: artifactDir + "/",
+		Architecture: s.Architecture, Memory: s.Memory, Reserved: s.Reserve[f.Handler],
+	}
+	for _, name := range f.Secrets {
+		function.Variables = append(function.Variables, pair{stack.EnvSecret + name, ref(parameterID(name))})
+	}
+	for _, m := range f.Mappings {
+		// A cap keeps five pollers awake on an idle queue instead of two. Lanes and
+		// their timers are few and bound themselves, so only an input needs one.
+		capped := function.Reserved > 0 || m.Queue.Kind == lane.InputQueue && !s.queue(m.Queue).FIFO
+		function.Events = append(function.Events, samEvent{m, queueID(m.Queue), s.arn(m.Queue), capped})
+	}
+	function.Inline, function.Overflow = s.permissions(f).split()
+	s.Functions = append(s.Functions, function)
+}
+
+func (s *sam) addOutputs() {
+	add := func(address lane.Address, end string) {
+		o := output{queueID(address), "The URL of the queue of " + end + address.Name, ref(queueID(address) + "Queue")}
+		if !s.queue(address).Owned() {
+			o.Description, o.Value = "The ARN of "+end+address.Name, s.arn(address)
+		}
+		s.Outputs = append(s.Outputs, o)
+	}
+	for _, a := range s.Pipeline.Entries() {
+		add(lane.Address{Kind: lane.InputQueue, Name: a.Name}, "input ")
+	}
+	for _, a := range s.Pipeline.Outputs() {
+		add(addressOf(a), "output ")
+	}
+	s.Outputs = append(s.Outputs,
+		output{"Table", "The table that holds the state", ref("StateTable")},
+		output{"Bucket", "The bucket that holds results too large for a message", ref("BlobBucket")},
+		output{"LogGroup", "The logs of every function", ref("Logs")},
+	)
+}
+
+func (s *sam) queue(address lane.Address) stack.Queue {
+	q, _ := s.resources.Queue(address)
+	return q
+}
+
+// arn returns the ARN of the queue or topic behind an address.
+func (s *sam) arn(address lane.Address) expr {
+	switch q := s.queue(address); {
+	case q.IsTopic():
+		return s.written(address.Name, topicField, q.Topic)
+	case q.Existing != "":
+		return s.written(address.Name, queueField, q.Existing)
+	}
+	return getAtt(queueID(address)+"Queue", "Arn")
+}
+
+func (s *sam) notef(format string, args ...any) {
+	s.notes = append(s.notes, fmt.Sprintf(format, args...))
+}
+
+func (s *sam) render() ([]byte, error) {
+	layout, err := template.New("sam").Funcs(template.FuncMap{
+		"quote": quote, "prose": prose, "jsonText": jsonText,
+		"seconds": func(d time.Duration) int { return int(d.Seconds()) },
+	}).Parse(samLayout)
+	if err != nil {
+		return nil, err
+	}
+	var text bytes.Buffer
+	err = layout.Execute(&text, s)
+	return append(bytes.TrimSpace(text.Bytes()), '\n'), err
+}
+
+// These serve the layout.
+
+func (*sam) Header() string               { return templateHeader }
+func (*sam) TableName() expr              { return sub(stack.TableName(stackName)) }
+func (*sam) PartitionKey() string         { return stack.PartitionKey }
+func (*sam) SortKey() string              { return stack.SortKey }
+func (*sam) BlobDays() int                { return int(stack.BlobRetention.Hours() / 24) }
+func (s *sam) Hash() string               { return fmt.Sprintf("%x", sha256.Sum256(s.Pipeline.Source)) }
+func (samQueue) Retention() time.Duration { return stack.Retention }
+
+// StartTimeout covers Lambda's three attempts and the minutes between them.
+// Without it, CloudFormation would wait an hour for a function that has died.
+func (s *sam) StartTimeout() int { return int((3*s.Timeout + 5*time.Minute).Seconds()) }

@@ -1,0 +1,109 @@
+"""Lints, translates and deploys SAM templates, with no AWS account.
+
+Usage: check_templates.py FILE...
+
+Prints one JSON object: for each file, its problems and what moto created.
+templates_test.go runs this with the Python that `make tools` installs.
+"""
+
+import io
+import json
+import os
+import sys
+import zipfile
+
+REGION, ACCOUNT = "us-east-1", "123456789012"
+STACKS = "staging", "production"
+os.environ.update(
+    AWS_ACCESS_KEY_ID="test",
+    AWS_SECRET_ACCESS_KEY="test",
+    AWS_DEFAULT_REGION=REGION,
+    AWS_EC2_METADATA_DISABLED="true",
+)
+
+import boto3
+import cfnlint.api
+import yaml
+from moto import mock_aws
+from samtranslator.model.exceptions import InvalidDocumentException
+from samtranslator.parser.parser import Parser
+from samtranslator.translator.translator import Translator
+
+
+def stand_in(parameter):
+    """Returns a value for a parameter that has no default."""
+    pattern = parameter.get("AllowedPattern", "")
+    fifo = ".fifo" if pattern.endswith(r"\.fifo$") else ""
+    if ":secretsmanager:" in pattern:
+        return f"arn:aws:secretsmanager:{REGION}:{ACCOUNT}:secret:given-AbCdEf"
+    for service in "sqs", "sns":
+        if f":{service}:" in pattern:
+            return f"arn:aws:{service}:{REGION}:{ACCOUNT}:given{fifo}"
+    return "1"
+
+
+def package(template):
+    """Uploads the code and points the functions at it, as sam deploy does."""
+    code = io.BytesIO()
+    with zipfile.ZipFile(code, "w") as archive:
+        archive.writestr("bootstrap", "moto runs no function")
+    s3 = boto3.client("s3")
+    s3.create_bucket(Bucket="code")
+    s3.put_object(Bucket="code", Key="artifact.zip", Body=code.getvalue())
+    for resource in template["Resources"].values():
+        if resource["Type"] == "AWS::Serverless::Function":
+            resource["Properties"]["CodeUri"] = "s3://code/artifact.zip"
+
+
+def create_existing_queues(template, values):
+    """Creates the queues that the stack reads and does not own."""
+    for resource in template["Resources"].values():
+        source = resource.get("Properties", {}).get("EventSourceArn")
+        if isinstance(source, dict):
+            source = values.get(source.get("Ref"))
+        if source and ":sqs:" in source:
+            name = source.split(":")[-1]
+            attributes = {"FifoQueue": "true"} if name.endswith(".fifo") else {}
+            boto3.client("sqs").create_queue(QueueName=name, Attributes=attributes)
+
+
+def deploy(text):
+    """Creates two stacks of one template in one account, and lists what exists."""
+    template = yaml.safe_load(text)
+    values = {name: p["Default"] if "Default" in p else stand_in(p) for name, p in template["Parameters"].items()}
+    package(template)
+    template = Translator({}, Parser()).translate(template, dict(values))
+    create_existing_queues(template, values)
+    boto3.client("s3").put_object(Bucket="code", Key="template.json", Body=json.dumps(template))
+    formation = boto3.client("cloudformation")
+    for stack in STACKS:
+        formation.create_stack(
+            StackName=stack,
+            TemplateURL="https://code.s3.amazonaws.com/template.json",
+            Parameters=[{"ParameterKey": k, "ParameterValue": v} for k, v in values.items()],
+            Capabilities=["CAPABILITY_IAM"],
+        )
+    functions = boto3.client("lambda").list_functions()["Functions"]
+    queues = [url for stack in STACKS for url in boto3.client("sqs").list_queues(QueueNamePrefix=stack)["QueueUrls"]]
+    return {
+        "statuses": [s["StackStatus"] for s in formation.describe_stacks()["Stacks"]],
+        "queues": [url.rsplit("/", 1)[-1] for url in queues],
+        "tables": boto3.client("dynamodb").list_tables()["TableNames"],
+        "handlers": [f["Handler"] for f in functions],
+        "mappings": len(boto3.client("lambda").list_event_source_mappings()["EventSourceMappings"]),
+    }
+
+
+def check(path):
+    with open(path, encoding="utf-8") as file:
+        text = file.read()
+    report = {"problems": [str(match) for match in cfnlint.api.lint(text, regions=[REGION])]}
+    try:
+        with mock_aws():
+            report.update(deploy(text))
+    except InvalidDocumentException as refusal:
+        report["problems"] += [cause.message for cause in refusal.causes]
+    return report
+
+
+json.dump({path: check(path) for path in sys.argv[1:]}, sys.stdout)
