@@ -2,8 +2,10 @@
 package codec
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"math"
 	"sync"
 
@@ -23,21 +25,27 @@ var ErrVersion = errors.New("unknown format version")
 
 // The byte after the version says how the rest is packed.
 const (
-	plain      = 0
-	compressed = 1
+	plain      = 0 // CBOR, then its CRC-32
+	compressed = 1 // one zstd frame, which has a checksum of its own
 )
 
 // Below this size zstd's framing outweighs what it saves.
 const worthCompressing = 256
 
 var (
-	// Sorted keys make equal values equal bytes.
-	encoding = must(cbor.EncOptions{Sort: cbor.SortBytewiseLexical, Time: cbor.TimeRFC3339Nano}.EncMode())
+	// Sorted keys make equal values equal bytes. A Go string need not be UTF-8,
+	// so it is stored as bytes.
+	encoding = must(cbor.EncOptions{
+		Sort:   cbor.SortBytewiseLexical,
+		Time:   cbor.TimeRFC3339Nano,
+		String: cbor.StringToByteString,
+	}.EncMode())
 	decoding = must(cbor.DecOptions{
-		MaxArrayElements: math.MaxInt32,
-		MaxMapPairs:      math.MaxInt32,
-		MaxNestedLevels:  1024,
-		UTF8:             cbor.UTF8DecodeInvalid,
+		MaxArrayElements:   math.MaxInt32,
+		MaxMapPairs:        math.MaxInt32,
+		MaxNestedLevels:    1024,
+		ByteStringToString: cbor.ByteStringToStringAllowed,
+		ByteStringToTime:   cbor.ByteStringToTimeAllowed,
 	}.DecMode())
 
 	compressor = sync.OnceValue(func() *zstd.Encoder {
@@ -65,7 +73,7 @@ func Decode[T any](data []byte, into T) error { return decoding.Unmarshal(data, 
 func Seal[T any](value T) []byte {
 	body := Encode(value)
 	if len(body) < worthCompressing {
-		return append([]byte{Version, plain}, body...)
+		return binary.BigEndian.AppendUint32(append([]byte{Version, plain}, body...), crc32.ChecksumIEEE(body))
 	}
 	return compressor().EncodeAll(body, []byte{Version, compressed})
 }
@@ -81,6 +89,11 @@ func Unseal[T any](data []byte, into *T) (err error) {
 	body := data[2:]
 	switch data[1] {
 	case plain:
+		end := len(body) - crc32.Size
+		if end < 0 || crc32.ChecksumIEEE(body[:end]) != binary.BigEndian.Uint32(body[end:]) {
+			return errors.New("the checksum does not match")
+		}
+		body = body[:end]
 	case compressed:
 		if body, err = decompressor().DecodeAll(body, nil); err != nil {
 			return err

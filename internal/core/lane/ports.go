@@ -98,6 +98,10 @@ type Sender interface {
 	MaxBody(to Address) int
 }
 
+// ErrNoBlob is what Blobs.Get wraps when the blob does not exist, or is larger
+// than any that Polyp writes. Trying again will not help.
+var ErrNoBlob = errors.New("no such blob")
+
 // Blobs keeps bodies that are too large for a message, for longer than a queue
 // keeps the message that points to them.
 type Blobs interface {

@@ -1,0 +1,87 @@
+package lane
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/core/step"
+	"github.com/polyp-run/polyp/internal/core/tree"
+)
+
+// head is what a lane's head item holds.
+type head struct {
+	// Version counts commits. Pieces are named after it.
+	Version     uint64     `cbor:"1,keyasint"`
+	Incarnation uint64     `cbor:"2,keyasint"`
+	Layout      string     `cbor:"3,keyasint"`
+	Clock       step.Clock `cbor:"4,keyasint"`
+	Tree        tree.Root  `cbor:"5,keyasint"`
+	// Outbox is there until it is known to be sent.
+	Outbox *outbox `cbor:"6,keyasint,omitempty"`
+
+	// Armed is the due time of the earliest wake-up on its way, or 0.
+	Armed int64 `cbor:"7,keyasint,omitempty"`
+	// TidyAt is when to remove garbage, or 0. A wake-up for it is on its way.
+	TidyAt int64 `cbor:"8,keyasint,omitempty"`
+	// SweepFrom is set after a fault, which may have left pieces that nothing
+	// names. It is the name after which to look for them.
+	SweepFrom *string `cbor:"9,keyasint,omitempty"`
+
+	// Letters numbers the dead letters, and Dead counts those that remain.
+	Letters uint64 `cbor:"10,keyasint,omitempty"`
+	Dead    int    `cbor:"11,keyasint,omitempty"`
+	// The calls numbered Answered to Asked-1 are waiting to be made.
+	Asked    uint64 `cbor:"12,keyasint,omitempty"`
+	Answered uint64 `cbor:"13,keyasint,omitempty"`
+
+	Flush *flushProgress `cbor:"14,keyasint,omitempty"`
+	Trial *trial         `cbor:"15,keyasint,omitempty"`
+}
+
+// The keys of a lane's tree begin with one of these letters, or with one of package step's.
+const (
+	cursorPrefix   = "c" // + sending lane and incarnation: a cursor
+	letterPrefix   = "d" // + number: a dead letter
+	markPrefix     = "i" // + sent time and hash: nothing
+	outputPrefix   = "o" // + output: how many results it was sent
+	parkedPrefix   = "p" // + sending lane, incarnation and sequence number: a packet after a gap
+	callPrefix     = "q" // + number: an outside call
+	sequencePrefix = "s" // + receiving lane: how many packets it was sent
+)
+
+func numbered(prefix string, n uint64) string {
+	return string(binary.BigEndian.AppendUint64([]byte(prefix), n))
+}
+
+func numberOf(key string) uint64 {
+	var last [8]byte
+	copy(last[:], key[max(0, len(key)-len(last)):])
+	return binary.BigEndian.Uint64(last[:])
+}
+
+// after returns the least key that follows all with this prefix.
+func after(prefix string) string { return string(rune(prefix[0] + 1)) }
+
+// Layout says what must stay the same for an actor to use its stored state. A
+// stateless actor has none to lose.
+func Layout(p *pipeline.Pipeline, actor *pipeline.Actor) string {
+	switch {
+	case !actor.Stateful():
+		return ""
+	case !actor.Grouped:
+		return actor.Type.Name
+	}
+	return fmt.Sprintf("%s by key in %d lanes", actor.Type.Name, p.LanesOf(actor))
+}
+
+func checkLayout(stored, wanted string) error {
+	if stored == wanted || stored == "" {
+		return nil
+	}
+	if wanted == "" {
+		wanted = "stateless"
+	}
+	return stuck(fmt.Errorf("its state is that of a %s, and the actor is now %s; "+
+		"restore the old type, grouping and lanes, or rename the actor to start it afresh", stored, wanted))
+}
