@@ -35,6 +35,7 @@ func (a *app) commands() []*cobra.Command {
 		// Run it here.
 		a.runCommand(),
 		a.replayCommand(),
+		a.testCommand(),
 
 		// Deploy and operate it.
 		a.buildCommand(),
