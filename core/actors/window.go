@@ -46,7 +46,6 @@ type window struct {
 type windowing interface {
 	core.Handler
 	core.Waker
-	core.Ender
 	core.Holder
 }
 
@@ -111,9 +110,9 @@ func (w *window) Init(setup core.Setup) {
 	contents, g := contents{aggregates}, w.grid()
 	switch {
 	case w.Method == "count" && aggregates == nil:
-		w.windowing = &countWindow{grid: g, partial: w.Partial}
+		w.windowing = &countWindow{grid: g}
 	case w.Method == "count":
-		w.windowing = &countAggregate{panedGrid: panedGrid{g, contents}, partial: w.Partial}
+		w.windowing = &countAggregate{panedGrid{g, contents}}
 	case w.Method == "session":
 		w.windowing = &sessionWindow{contents: contents, gap: g.size, clock: w.eventClock()}
 	case w.Timestamp != nil:
@@ -139,6 +138,13 @@ func (w *window) eventClock() *eventClock {
 		clock.idle = w.Idle.Milliseconds()
 	}
 	return clock
+}
+
+func (w *window) End(c core.Context) error {
+	if ender, ok := w.windowing.(core.Ender); ok && w.Partial {
+		return ender.End(c)
+	}
+	return nil
 }
 
 func (w *window) Show(core.Context) core.Event {

@@ -44,7 +44,6 @@ func (w *arrivalWindow) Wake(c core.Context) error {
 	return nil
 }
 
-func (*arrivalWindow) End(core.Context) error     { return nil }
 func (*arrivalWindow) Holding(c core.Context) int { return c.Buffer().Len() }
 
 // arrivalAggregate places each event at its arrival time, counted from the origin.
@@ -80,5 +79,3 @@ func (w *arrivalAggregate) Wake(c core.Context) error {
 	}
 	return nil
 }
-
-func (*arrivalAggregate) End(core.Context) error { return nil }

@@ -5,8 +5,6 @@ import "github.com/polyp-run/polyp/core"
 // countWindow buffers the events of the oldest incomplete window.
 type countWindow struct {
 	grid
-	partial bool
-
 	scratch []core.Event
 }
 
@@ -43,7 +41,7 @@ func (w *countWindow) emit(c core.Context) {
 }
 
 func (w *countWindow) End(c core.Context) error {
-	if buffer := c.Buffer(); w.partial && buffer.Len() > 0 {
+	if buffer := c.Buffer(); buffer.Len() > 0 {
 		w.emit(c)
 		buffer.Drop(buffer.Len())
 	}
@@ -54,10 +52,7 @@ func (*countWindow) Wake(core.Context) error    { return nil }
 func (*countWindow) Holding(c core.Context) int { return c.Buffer().Len() }
 
 // countAggregate places a key's events at 0, 1, 2 and so on.
-type countAggregate struct {
-	panedGrid
-	partial bool
-}
+type countAggregate struct{ panedGrid }
 
 func (w *countAggregate) Handle(c core.Context, event core.Event) error {
 	s := core.State[windowState](c)
@@ -77,7 +72,7 @@ func (w *countAggregate) Handle(c core.Context, event core.Event) error {
 }
 
 func (w *countAggregate) End(c core.Context) error {
-	if s := core.State[windowState](c); w.partial && len(s.Panes) > 0 {
+	if s := core.State[windowState](c); len(s.Panes) > 0 {
 		c.Emit(w.result(c, s, s.Panes).keyed(c).event())
 		*s = windowState{}
 	}

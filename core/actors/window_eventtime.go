@@ -74,10 +74,3 @@ func (w *eventTimeWindow) Wake(c core.Context) error {
 	}
 	return nil
 }
-
-// End does not leave the closing to the idle timers, whose order among keys
-// depends on the clock.
-func (w *eventTimeWindow) End(c core.Context) error {
-	c.CancelWake()
-	return w.Wake(c)
-}

@@ -69,22 +69,43 @@ func (k contents) result(c core.Context, s *windowState, panes []pane) object {
 	if k.aggregates != nil {
 		return k.aggregates.result(panes)
 	}
-	buffer, indexes := c.Buffer(), make([]int, 0, countEvents(panes))
+	indexes := indexesOf(panes, c.Buffer(), s.Dropped)
+	events := make([]core.Event, len(indexes))
+	for i, index := range indexes {
+		_, events[i] = c.Buffer().At(index)
+	}
+	return dataObject(events)
+}
+
+// indexesOf lists, in order, where the events of some panes are in the buffer.
+func indexesOf(panes []pane, buffer core.Buffer, dropped int64) []int {
+	oldest, newest, count := panes[0].Oldest, panes[0].Oldest, countEvents(panes)
+	for _, p := range panes {
+		oldest, newest = min(oldest, p.Oldest), max(newest, slices.Max(p.Newest))
+	}
+	previous := func(serial int64) int64 {
+		stamp, _ := buffer.At(int(serial - dropped))
+		return stamp
+	}
+	// Chains run backwards, and a stored buffer is far quicker to read forwards.
+	// So unless the events are few and far between, read the whole stretch first.
+	if newest-oldest < 32*int64(count) {
+		stamps := make([]int64, newest-oldest+1)
+		for i := range stamps {
+			stamps[i] = previous(oldest + int64(i))
+		}
+		previous = func(serial int64) int64 { return stamps[serial-oldest] }
+	}
+	indexes := make([]int, 0, count)
 	for _, p := range panes {
 		for _, serial := range p.Newest {
-			for serial != endOfChain {
-				index := int(serial - s.Dropped)
-				indexes = append(indexes, index)
-				serial, _ = buffer.At(index)
+			for ; serial != endOfChain; serial = previous(serial) {
+				indexes = append(indexes, int(serial-dropped))
 			}
 		}
 	}
 	slices.Sort(indexes)
-	events := make([]core.Event, len(indexes))
-	for i, index := range indexes {
-		_, events[i] = buffer.At(index)
-	}
-	return dataObject(events)
+	return indexes
 }
 
 // retire removes the n first panes, and the buffer's events that are older than

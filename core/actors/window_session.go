@@ -94,12 +94,3 @@ func (w *sessionWindow) Wake(c core.Context) error {
 	}
 	return nil
 }
-
-// End closes sessions on event time, for the reason given at [eventTimeWindow.End].
-func (w *sessionWindow) End(c core.Context) error {
-	if w.clock == nil {
-		return nil
-	}
-	c.CancelWake()
-	return w.Wake(c)
-}

@@ -99,7 +99,7 @@ func CompileCondition(source string) (*Expression, error) {
 // field which the expression takes for granted.
 func (e *Expression) Test(event core.Event) (bool, error) {
 	lacking := e.load(event)
-	if lacking != nil && !lacking.optional {
+	if lacking != nil && !lacking.excused(event) {
 		return false, nil
 	}
 	result, err := e.run()
@@ -130,12 +130,12 @@ func (e *Expression) Value(event core.Event) (core.Value, error) {
 }
 
 // load decodes the fields. It returns one that is missing or null, if any, and
-// for preference one that is not optional.
+// for preference one that is not excused.
 func (e *Expression) load(event core.Event) (lacking *field) {
 	for i := range e.fields {
 		f := &e.fields[i]
 		value := f.in(event)
-		if value.IsNull() && (lacking == nil || lacking.optional) {
+		if value.IsNull() && (lacking == nil || lacking.excused(event)) {
 			lacking = f
 		}
 		e.values[f.variable] = decode(value)

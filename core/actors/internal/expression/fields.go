@@ -17,8 +17,13 @@ type field struct {
 	path core.Path
 	// variable stands for the field in the compiled program.
 	variable string
-	// optional says that the expression allows for the field's absence.
-	optional bool
+	// excuses are the paths, at or above this one, whose absence the expression
+	// allows for.
+	excuses []core.Path
+}
+
+func (f *field) excused(event core.Event) bool {
+	return slices.ContainsFunc(f.excuses, func(path core.Path) bool { return event.Get(path).IsNull() })
 }
 
 func (f *field) in(event core.Event) core.Value {
@@ -118,13 +123,20 @@ func (f *fieldFinder) fields() []field {
 			continue
 		}
 		seen[name] = true
-		path, _ := core.ParsePath(strings.TrimPrefix(name, variablePrefix)) // extend writes only valid ones
-		optional := slices.ContainsFunc(f.optional, func(outer string) bool {
-			return name == outer || strings.HasPrefix(name, outer+".") || strings.HasPrefix(name, outer+"[")
-		})
-		fields = append(fields, field{path: path, variable: name, optional: optional})
+		found := field{path: pathOf(name), variable: name}
+		for _, outer := range f.optional {
+			if name == outer || strings.HasPrefix(name, outer+".") || strings.HasPrefix(name, outer+"[") {
+				found.excuses = append(found.excuses, pathOf(outer))
+			}
+		}
+		fields = append(fields, found)
 	}
 	return fields
+}
+
+func pathOf(variable string) core.Path {
+	path, _ := core.ParsePath(strings.TrimPrefix(variable, variablePrefix)) // extend writes only valid ones
+	return path
 }
 
 // extend adds a step to a variable's path, if the step is a constant.

@@ -113,7 +113,8 @@ func parseDate(text string) (time.Time, bool) {
 // it to package time to refuse 30 February.
 func assemble(parts []string) (time.Time, bool) {
 	offset := zone.FindStringSubmatch(parts[6])
-	if offset == nil || strings.HasPrefix(parts[6], "[") {
+	// A zone needs a time of day, and a zone's name needs an offset.
+	if offset == nil || parts[3] == "" && parts[6] != "" || strings.HasPrefix(parts[6], "[") {
 		return time.Time{}, false
 	}
 	clock := cmp.Or(parts[3], "0") + ":" + cmp.Or(parts[4], "00") + ":" + cmp.Or(parts[5], "00")
