@@ -1,10 +1,14 @@
 PREFIX ?= /usr/local
 TOOLS  := $(CURDIR)/.tools
 
-.PHONY: build test lint tools clean check-templates check-install
+.PHONY: build demo test lint tools clean check-templates check-install
 
 build:
 	go build -o bin/polyp ./cmd/polyp
+
+# The Lambda handlers on an emulator inside the process. Needs only Go.
+demo:
+	@go run ./examples/demo
 
 # Needs only Go. Tests that need other tools are behind build tags.
 test:

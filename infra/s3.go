@@ -3,11 +3,13 @@ package infra
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/polyp-run/polyp/internal/core/lane"
 )
@@ -18,8 +20,13 @@ type S3 interface {
 	GetObject(context.Context, *s3.GetObjectInput, ...func(*s3.Options)) (*s3.GetObjectOutput, error)
 }
 
-// blobPrefix is the part of the bucket to which the functions have access.
-const blobPrefix = "blobs/"
+const (
+	// blobPrefix is the part of the bucket to which the functions have access.
+	blobPrefix = "blobs/"
+	// maxBlobBytes is twice the largest result, and keeps a stray object from
+	// exhausting a function's memory.
+	maxBlobBytes = 128 << 20
+)
 
 type blobs struct {
 	client S3
@@ -41,10 +48,17 @@ func (b *blobs) Put(ctx context.Context, name string, data []byte) error {
 
 func (b *blobs) Get(ctx context.Context, name string) ([]byte, error) {
 	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.bucket, Key: aws.String(blobPrefix + name)})
+	// S3 admits that an object is missing only to a role that may list the bucket.
+	if _, missing := errors.AsType[*types.NoSuchKey](err); missing {
+		err = lane.ErrNoBlob
+	}
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", b.URL(name), err)
 	}
 	defer out.Body.Close()
+	if size := aws.ToInt64(out.ContentLength); size > maxBlobBytes {
+		return nil, fmt.Errorf("%s has %d bytes, more than Polyp writes: %w", b.URL(name), size, lane.ErrNoBlob)
+	}
 	data, err := io.ReadAll(out.Body)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", b.URL(name), err)

@@ -1,7 +1,92 @@
 package cli
 
-import "context"
+import (
+	"context"
+	"sync"
 
-func runEndpoint(context.Context, *session, string) error {
-	return usagef("--endpoint is not available yet")
+	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/internal/core/step"
+	"github.com/polyp-run/polyp/internal/events"
+	"github.com/polyp-run/polyp/localstack"
+)
+
+// endpointRun joins a session, which is not for concurrent use, to a run that
+// sends, receives and reports at the same time.
+type endpointRun struct {
+	mu      sync.Mutex
+	session *session
+}
+
+// runEndpoint runs the session through the Lambda handlers, on the emulator at url.
+func runEndpoint(ctx context.Context, s *session, url string) error {
+	if err := localstack.CheckURL(url); err != nil {
+		return usageError{err}
+	}
+	r := &endpointRun{session: s}
+	held, err := localstack.Run(ctx, localstack.RunOptions{
+		Pipeline: s.pipeline, Endpoint: url, Feed: r.feed, OnResults: r.print, OnDead: r.setAside,
+	})
+	s.reportHeld(held)
+	return err
+}
+
+func (r *endpointRun) feed(ctx context.Context, send func([]localstack.Event) error) error {
+	batches := r.session.read(ctx)
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case batch, open := <-batches:
+			if !open {
+				return ctx.Err()
+			}
+			if batch.Err != nil {
+				return batch.Err
+			}
+			good, err := r.sift(batch.Items)
+			if err == nil {
+				err = send(good)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// sift sets aside the items that are no events, and returns the rest.
+func (r *endpointRun) sift(items []events.Item) (good []localstack.Event, err error) {
+	err = r.write(func(s *session) {
+		for _, item := range items {
+			if item.Problem != nil {
+				s.refuse(item)
+				continue
+			}
+			good = append(good, localstack.Event{Entry: s.sources[item.Source].entry, Body: item.Body, Origin: s.origin(item)})
+		}
+	})
+	return good, err
+}
+
+func (r *endpointRun) print(output string, results []core.Event) error {
+	return r.write(func(s *session) {
+		for _, result := range results {
+			s.results.Print(output, result)
+		}
+	})
+}
+
+func (r *endpointRun) setAside(letters []step.DeadLetter) error {
+	return r.write(func(s *session) {
+		for _, letter := range letters {
+			s.setAside(letter)
+		}
+	})
+}
+
+func (r *endpointRun) write(use func(*session)) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	use(r.session)
+	return r.session.flush()
 }

@@ -1,0 +1,88 @@
+// Package functions holds the Lambda handlers: one for each actor type, the
+// timer's, and the one that starts a stack. [Start] is the main function of
+// bootstrap. The rest serves Polyp's own commands and tests, and is not a stable API.
+package functions
+
+import (
+	"context"
+	"crypto/rand"
+	"io"
+	"time"
+
+	"github.com/polyp-run/polyp/infra"
+	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/stack"
+)
+
+// Clients are the AWS services, real or simulated. SNS may be nil if no output is a topic.
+type Clients struct {
+	DynamoDB infra.DynamoDB
+	SQS      infra.SQS
+	SNS      infra.SNS
+	S3       infra.S3
+}
+
+// Config is all that a handler knows of the world.
+type Config struct {
+	Pipeline    *pipeline.Pipeline
+	Resources   stack.Resources
+	Environment stack.Environment
+	Clients     Clients
+
+	// Clock, Random and Sleep default to the real ones.
+	Clock  func() time.Time
+	Random io.Reader
+	Sleep  func(context.Context, time.Duration) error
+	Tuning lane.Tuning
+
+	// Log, if set, takes JSON lines: errors, and metrics in CloudWatch's embedded format.
+	Log io.Writer
+	// Observe, if set, hears what each lane did.
+	Observe func(lane.Report)
+	// OnError, if set, hears why records were handed back to their queue.
+	OnError func(error)
+}
+
+// Store returns the stack's table.
+func (c Config) Store() lane.Store {
+	return infra.NewStore(c.Clients.DynamoDB, stack.TableName(c.Environment.Stack), infra.Options{Sleep: c.Sleep})
+}
+
+// Blobs returns the stack's bucket.
+func (c Config) Blobs() lane.Blobs { return infra.NewBlobs(c.Clients.S3, c.Environment.Bucket) }
+
+// Sender returns a sender to all of the stack's queues and topics.
+func (c Config) Sender() lane.Sender {
+	destinations := make(map[lane.Address]infra.Destination, len(c.Resources.Queues))
+	for _, q := range c.Resources.Queues {
+		target := q.Topic
+		if !q.IsTopic() {
+			target = c.Environment.QueueURL(q)
+		}
+		destinations[q.Address] = infra.Destination{Target: target, Foreign: q.Existing != ""}
+	}
+	return infra.NewSender(c.Clients.SQS, c.Clients.SNS, destinations, infra.Options{Sleep: c.Sleep})
+}
+
+// Runtime returns a new runtime over the stack, with nothing cached.
+func (c Config) Runtime() *lane.Runtime {
+	c = c.withDefaults()
+	return lane.New(lane.Config{
+		Pipeline: c.Pipeline, Store: c.Store(), Sender: c.Sender(), Blobs: c.Blobs(),
+		Clock: c.Clock, Random: c.Random, Observe: c.Observe, Tuning: c.Tuning,
+	})
+}
+
+func (c Config) withDefaults() Config {
+	if c.Clock == nil {
+		c.Clock = time.Now
+	}
+	if c.Random == nil {
+		c.Random = rand.Reader
+	}
+	if c.Sleep == nil {
+		c.Sleep = infra.Sleep
+	}
+	return c
+}

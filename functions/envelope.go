@@ -1,0 +1,169 @@
+package functions
+
+import (
+	"bytes"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+
+	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/core/rawjson"
+	"github.com/polyp-run/polyp/internal/core/step"
+)
+
+const foreignBlob = "the message only points to a large result in another pipeline's bucket"
+
+// arrivals returns the events in a source queue's message: none, one or several.
+func arrivals(input *pipeline.Input, record events.SQSMessage) []lane.Arrival {
+	arrival := lane.Arrival{
+		ID:     record.MessageId,
+		Sent:   number(record.Attributes["SentTimestamp"]),
+		Group:  record.Attributes["MessageGroupId"],
+		Body:   []byte(record.Body),
+		Origin: origin(attribute(record, lane.AttrOrigin)),
+	}
+	id, sent, blob := attribute(record, lane.AttrID), number(attribute(record, lane.AttrSent)), attribute(record, lane.AttrBlob)
+	switch {
+	case id != "" && sent > 0:
+		// Polyp's own tools sent it, so it is an event as it stands, whatever it looks like.
+		arrival.ID, arrival.Sent, arrival.Blob = id, sent, blob
+		return []lane.Arrival{arrival}
+	case blob != "":
+		arrival.Problem = foreignBlob
+		return []lane.Arrival{arrival}
+	}
+
+	auto, subscribed := input.Envelope == "auto", input.Topic != nil
+	if subscribed && !input.Raw || !subscribed && auto {
+		arrival = fromSNS(arrival)
+	}
+	if !auto {
+		return []lane.Arrival{arrival}
+	}
+	return fromService(arrival)
+}
+
+// envelope returns the body as a JSON object if it mentions the marker, which
+// spares ordinary events a second parse.
+func envelope(body []byte, markers ...string) core.Value {
+	if !slices.ContainsFunc(markers, func(marker string) bool { return bytes.Contains(body, []byte(marker)) }) {
+		return nil
+	}
+	object, _ := rawjson.Object(body, rawjson.EventLimits) // a broken body is Ingest's to set aside
+	return object
+}
+
+// fromSNS takes off SNS's envelope, and with it the identity that a repeated
+// SNS delivery keeps.
+func fromSNS(arrival lane.Arrival) lane.Arrival {
+	e := envelope(arrival.Body, `"TopicArn"`)
+	id, message := text(e, "MessageId"), member(e, "Message")
+	sent, err := time.Parse(time.RFC3339, text(e, "Timestamp"))
+	if err != nil || id == "" || text(e, "Type") != "Notification" || !strings.HasPrefix(text(e, "TopicArn"), "arn:aws") ||
+		message.IsNull() || message[0] != '"' {
+		return arrival
+	}
+	arrival.ID, arrival.Sent, arrival.Body = id, sent.UnixMilli(), []byte(text(e, "Message"))
+	if member(member(e, "MessageAttributes"), lane.AttrBlob) != nil {
+		arrival.Problem = foreignBlob
+	}
+	return arrival
+}
+
+// fromService unwraps what EventBridge and S3 send.
+func fromService(arrival lane.Arrival) []lane.Arrival {
+	e := envelope(arrival.Body, `"detail-type"`, `"aws:s3"`, `"s3:TestEvent"`)
+	switch {
+	case e == nil:
+	case text(e, "Service") == "Amazon S3" && text(e, "Event") == "s3:TestEvent":
+		return nil
+	case isEventBridge(e):
+		arrival.Body = member(e, "detail")
+	case isS3(e):
+		var each []lane.Arrival
+		for record := range member(e, "Records").Elements() {
+			one := arrival
+			one.ID, one.Body = arrival.ID+"#"+strconv.Itoa(len(each)), withDecodedKey(record)
+			each = append(each, one)
+		}
+		return each
+	}
+	return []lane.Arrival{arrival}
+}
+
+func isEventBridge(e core.Value) bool {
+	fields := []string{"id", "detail-type", "source", "account", "time", "region", "resources", "detail"}
+	return text(e, "version") == "0" && !slices.ContainsFunc(fields, func(name string) bool { return member(e, name) == nil })
+}
+
+func isS3(e core.Value) bool {
+	records := slices.Collect(member(e, "Records").Elements())
+	return len(records) > 0 && !slices.ContainsFunc(records, func(record core.Value) bool {
+		return text(record, "eventSource") != "aws:s3" || member(record, "eventName") == nil || member(record, "s3") == nil
+	})
+}
+
+// withDecodedKey undoes the URL encoding of s3.object.key.
+func withDecodedKey(record core.Value) []byte {
+	start, end := 0, len(record)
+	for _, name := range []string{"s3", "object", "key"} {
+		found := false
+		if record[start] == '{' {
+			start, end, found = rawjson.Member(record, start, name)
+		}
+		if !found {
+			return record
+		}
+	}
+	encoded, _ := record[start:end].Text()
+	key, err := url.QueryUnescape(encoded)
+	if err != nil {
+		return record
+	}
+	return slices.Concat(record[:start], core.Text(key), record[end:])
+}
+
+func member(object core.Value, name string) core.Value {
+	for key, value := range object.Members() {
+		if key == name {
+			return value
+		}
+	}
+	return nil
+}
+
+func text(object core.Value, name string) string {
+	s, _ := member(object, name).Text()
+	return s
+}
+
+func attribute(record events.SQSMessage, name string) string {
+	if value := record.MessageAttributes[name].StringValue; value != nil {
+		return *value
+	}
+	return ""
+}
+
+// origin reads FILE:LINE.
+func origin(place string) step.Origin {
+	colon := strings.LastIndexByte(place, ':')
+	if colon < 0 {
+		return step.Origin{File: place}
+	}
+	return step.Origin{File: place[:colon], Line: int(number(place[colon+1:]))}
+}
+
+// number is 0 for an attribute that is absent or no integer.
+func number(attribute string) int64 {
+	n, err := strconv.ParseInt(attribute, 10, 64)
+	if err != nil {
+		return 0
+	}
+	return n
+}

@@ -1,0 +1,125 @@
+package functions
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/aws/aws-lambda-go/cfn"
+	"github.com/aws/aws-lambda-go/lambda"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+	"github.com/aws/aws-sdk-go-v2/service/sns"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
+	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/deploy"
+	"github.com/polyp-run/polyp/internal/catalog"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/stack"
+)
+
+// Start is the main function of bootstrap, given the actor types that are not
+// built in. It serves the function that Lambda's Handler setting names, and
+// does not return.
+func Start(types ...core.ActorType) {
+	handler := os.Getenv("_HANDLER")
+	configure := func(ctx context.Context) (Config, error) { return fromEnvironment(ctx, handler, types) }
+	if handler == stack.StartHandler {
+		lambda.Start(cfn.LambdaWrap(launcher(configure)))
+		return
+	}
+	c, err := configure(context.Background())
+	if err != nil {
+		slog.New(slog.NewJSONHandler(os.Stderr, nil)).Error("the function cannot start", "function", handler, "error", err)
+		os.Exit(1)
+	}
+	lambda.Start(New(c, handler))
+}
+
+func fromEnvironment(ctx context.Context, handler string, types []core.ActorType) (Config, error) {
+	env, err := stack.ParseEnvironment(os.Environ())
+	if err != nil {
+		return Config{}, err
+	}
+	account, err := config.LoadDefaultConfig(ctx)
+	if err != nil {
+		return Config{}, err
+	}
+	secrets, err := fetchSecrets(ctx, account, env.Secrets)
+	if err != nil {
+		return Config{}, err
+	}
+	p, err := load(env, secrets, types)
+	if err != nil {
+		return Config{}, err
+	}
+	c := Config{Pipeline: p, Resources: deploy.Describe(p), Environment: env, Log: os.Stdout, Clients: Clients{
+		DynamoDB: dynamodb.NewFromConfig(account),
+		SQS:      sqs.NewFromConfig(account),
+		SNS:      sns.NewFromConfig(account),
+		// An emulator has no host name for each bucket.
+		S3: s3.NewFromConfig(account, func(o *s3.Options) { o.UsePathStyle = o.BaseEndpoint != nil }),
+	}}
+	return c, c.checkServes(handler)
+}
+
+// load leaves unfilled the secrets that only other functions may read.
+func load(env stack.Environment, secrets map[string]string, types []core.ActorType) (*pipeline.Pipeline, error) {
+	source, err := os.ReadFile(filepath.Join(os.Getenv("LAMBDA_TASK_ROOT"), stack.PipelineFile))
+	if err != nil {
+		return nil, err
+	}
+	return pipeline.Load(source, pipeline.Options{
+		File: stack.PipelineFile, Builtins: catalog.Builtins(), Custom: types, Mode: core.ModeLambda,
+		Set: env.Values, AllowUnfilled: true,
+		Secret: func(name string) (string, error) {
+			if value, ok := secrets[name]; ok {
+				return value, nil
+			}
+			return "", errors.New("this function may not read it")
+		},
+	})
+}
+
+// checkServes makes sure that no actor runs with a parameter's stand-in.
+func (c Config) checkServes(handler string) error {
+	function, ok := c.Resources.Function(handler)
+	if !ok {
+		return fmt.Errorf("the pipeline %s has no function %q; deploy the stack and its pipeline together", c.Pipeline.Name, handler)
+	}
+	for _, parameter := range c.Pipeline.Parameters {
+		if parameter.Unfilled && (!parameter.Secret || slices.Contains(function.Secrets, parameter.Name)) {
+			return fmt.Errorf("the parameter %s has no value; set it among the stack's parameters", parameter.Name)
+		}
+	}
+	return nil
+}
+
+func fetchSecrets(ctx context.Context, account aws.Config, references map[string]string) (map[string]string, error) {
+	secrets := map[string]string{}
+	for name, reference := range references {
+		client := secretsmanager.NewFromConfig(account, func(o *secretsmanager.Options) {
+			if secret, err := arn.Parse(reference); err == nil {
+				o.Region = secret.Region
+			}
+		})
+		out, err := client.GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: &reference})
+		if err != nil {
+			return nil, fmt.Errorf("reading the secret parameter %s: %w", name, err)
+		}
+		if out.SecretString == nil {
+			return nil, fmt.Errorf("the secret for the parameter %s is binary, and must be text", name)
+		}
+		secrets[name] = *out.SecretString
+	}
+	return secrets, nil
+}

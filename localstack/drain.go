@@ -1,0 +1,100 @@
+package localstack
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/polyp-run/polyp/infra"
+	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/internal/core/local"
+)
+
+// AwaitBacklog waits until no input has more than so many messages unhandled.
+func (s *Stack) AwaitBacklog(ctx context.Context, most int) error {
+	for _, entry := range s.Pipeline.Entries() {
+		if err := s.awaitQueue(ctx, inputOf(entry), most); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Stack) awaitQueue(ctx context.Context, queue lane.Address, most int) error {
+	return until(ctx, func() (bool, error) {
+		backlog, err := s.Backlog(ctx, queue)
+		return backlog <= most, err
+	})
+}
+
+// Drain applies the end of input behind all that the inputs have passed on. It
+// goes upstream first, so each actor's command queues up after its last packet.
+//
+// With settle, each actor's queue must also be empty first. That guards against
+// an emulator's reordering, but never comes to pass while events keep arriving.
+func (s *Stack) Drain(ctx context.Context, settle bool) error {
+	runtime := s.Runtime()
+	for _, host := range s.Pipeline.Hosts() {
+		if settle {
+			if err := s.awaitQueue(ctx, lane.Address{Kind: lane.LaneQueue, Name: host.Type.Name}, 0); err != nil {
+				return err
+			}
+		}
+		var tickets []lane.Ticket
+		for _, id := range lane.IDs(s.Pipeline, host) {
+			ticket, err := runtime.Command(ctx, id, lane.Command{Kind: lane.Flush})
+			if err != nil {
+				return fmt.Errorf("draining %s: %w", id, err)
+			}
+			tickets = append(tickets, ticket)
+		}
+		for _, ticket := range tickets {
+			if err := until(ctx, func() (bool, error) { return runtime.Done(ctx, ticket) }); err != nil {
+				return fmt.Errorf("draining %s: %w", host.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// Totals sums up a stack's lanes.
+type Totals struct {
+	Held []local.Held
+	// Sent counts the results committed for each output.
+	Sent map[string]int
+}
+
+// Totals reads every lane.
+func (s *Stack) Totals(ctx context.Context) (Totals, error) {
+	runtime := s.Runtime()
+	totals := Totals{Sent: map[string]int{}}
+	for _, host := range s.Pipeline.Hosts() {
+		held := map[string]int{}
+		for _, id := range lane.IDs(s.Pipeline, host) {
+			status, err := runtime.Status(ctx, id)
+			if err != nil {
+				return Totals{}, err
+			}
+			for port, count := range status.Held {
+				held[port] += count
+			}
+			for output, count := range status.Results {
+				totals.Sent[output] += count
+			}
+		}
+		totals.Held = append(totals.Held, local.HeldIn(host, held)...)
+	}
+	return totals, nil
+}
+
+// until asks again, ever more slowly, until the answer is yes or an error.
+func until(ctx context.Context, done func() (bool, error)) error {
+	for pause := 2 * time.Millisecond; ; pause = min(pause*3/2, 200*time.Millisecond) {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		if err := infra.Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,126 @@
+// Package localstack runs the AWS path on an emulator such as LocalStack or kumo.
+// It serves Polyp's own commands and tests, and is not a stable API.
+//
+// [Connect] reaches the emulator and [Provision] creates a pipeline's resources
+// there, which gives a [Stack]. Its methods are the parts of a run: Host puts the
+// real handlers behind pollers, Send feeds an input, Receive reads an output,
+// Drain applies the end of input and Remove cleans up. [Run] does all in turn.
+package localstack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/sns"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/smithy-go"
+)
+
+const (
+	probeTimeout = 5 * time.Second
+	// replyTimeout gives up on a call whose reply is lost, so that it can be retried.
+	replyTimeout = 10 * time.Second
+	callAttempts = 10
+)
+
+// Clients reach one emulator, or one AWS account.
+type Clients struct {
+	DynamoDB *dynamodb.Client
+	SQS      *sqs.Client
+	SNS      *sns.Client
+	S3       *s3.Client
+}
+
+// Connect returns clients that contact nothing but the endpoint, once it has
+// answered. It reads no AWS profile, since one can lead to other hosts.
+func Connect(ctx context.Context, endpoint string) (Clients, error) {
+	if err := CheckURL(endpoint); err != nil {
+		return Clients{}, err
+	}
+	config := configFor(endpoint)
+	clients := Clients{
+		DynamoDB: dynamodb.NewFromConfig(config),
+		SQS:      sqs.NewFromConfig(config),
+		SNS:      sns.NewFromConfig(config),
+		S3:       s3.NewFromConfig(config, func(o *s3.Options) { o.UsePathStyle = true }),
+	}
+	probe, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	_, err := clients.SQS.ListQueues(probe, &sqs.ListQueuesInput{QueueNamePrefix: aws.String("polyp-probe")})
+	switch {
+	case ctx.Err() != nil:
+		return Clients{}, ctx.Err()
+	case err != nil:
+		return Clients{}, fmt.Errorf("no SQS answers at %s (%s); start the emulator, or check the URL", endpoint, cause(err))
+	}
+	return clients, nil
+}
+
+// CheckURL refuses an endpoint that is not an HTTP URL.
+func CheckURL(endpoint string) error {
+	if u, err := url.Parse(endpoint); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return fmt.Errorf("the endpoint %q is not a URL such as http://localhost:4566", endpoint)
+	}
+	return nil
+}
+
+func configFor(endpoint string) aws.Config {
+	keys := credentials.NewStaticCredentialsProvider("test", "test", "")
+	if id, secret := os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"); id != "" && secret != "" {
+		keys = credentials.NewStaticCredentialsProvider(id, secret, os.Getenv("AWS_SESSION_TOKEN"))
+	}
+	return aws.Config{
+		BaseEndpoint: &endpoint,
+		Region:       cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), "us-east-1"),
+		Credentials:  keys,
+		Retryer:      quickRetryer,
+		HTTPClient: &http.Client{
+			Transport:     &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute, ResponseHeaderTimeout: replyTimeout},
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+		// Not every emulator knows S3's newer checksums.
+		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenRequired,
+		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenRequired,
+	}
+}
+
+// quickRetryer retries sooner and more often than would be polite to AWS.
+func quickRetryer() aws.Retryer {
+	return retry.NewStandard(func(o *retry.StandardOptions) {
+		o.MaxAttempts = callAttempts
+		o.RateLimiter = ratelimit.None
+		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
+			return time.Millisecond << min(attempt, 8), nil
+		})
+	})
+}
+
+// cause is an SDK error without the layers that wrap it.
+func cause(err error) string {
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		return api.ErrorCode() + ": " + api.ErrorMessage()
+	}
+	if network, ok := errors.AsType[*net.OpError](err); ok {
+		return network.Err.Error()
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return "no reply in time"
+	}
+	if _, ok := errors.AsType[*smithy.DeserializationError](err); ok {
+		return "the reply is not AWS's"
+	}
+	return err.Error()
+}

@@ -1,0 +1,169 @@
+package localstack
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	ddbtypes "github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/aws-sdk-go-v2/service/sns"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
+	"github.com/polyp-run/polyp/deploy"
+	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/stack"
+)
+
+// Provision creates on an emulator what the pipeline's SAM template would create.
+// It keeps whatever a stack of that name already has. If it fails, it returns the
+// stack all the same, for [Stack.Remove].
+//
+// An existing queue or topic that the pipeline names gets a stand-in of the
+// stack's own, so that a trial touches nothing else. An output's topic also gets
+// a queue, for [Stack.Receive].
+func Provision(ctx context.Context, clients Clients, p *pipeline.Pipeline, name string) (*Stack, error) {
+	env := stack.Environment{Stack: name, Bucket: strings.ToLower(name) + "-blobs", Values: map[string]string{}}
+	for _, parameter := range p.Parameters {
+		if !parameter.Secret {
+			env.Values[parameter.Name] = parameter.Value
+		}
+	}
+	s := Attach(clients, p, deploy.Describe(p), env)
+	s.bucket = &lazyS3{Client: clients.S3}
+	s.queues = orderedSQS{clients.SQS}
+	s.Clients.SQS, s.Clients.SNS, s.Clients.S3 = orderedSQS{clients.SQS}, singleSNS{clients.SNS}, s.bucket
+	for i := range s.Resources.Queues {
+		s.Resources.Queues[i].Existing = ""
+	}
+
+	// A creation that is cut off could still land after Remove had looked for it.
+	patient, cancel := withGrace(ctx, 2*time.Second)
+	defer cancel()
+	if err := s.createTable(patient); err != nil {
+		return s, fmt.Errorf("cannot create the DynamoDB table %s (%s)", stack.TableName(name), cause(err))
+	}
+	if err := s.createQueues(patient); err != nil {
+		return s, fmt.Errorf("cannot create the queues and topics of %s (%s)", name, cause(err))
+	}
+	return s, ctx.Err()
+}
+
+// withGrace returns a context that ends some time after its parent.
+func withGrace(parent context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	stop := context.AfterFunc(parent, func() { time.AfterFunc(grace, cancel) })
+	return ctx, func() { stop(); cancel() }
+}
+
+func (s *Stack) createTable(ctx context.Context) error {
+	name := stack.TableName(s.Environment.Stack)
+	partition, sort := aws.String(stack.PartitionKey), aws.String(stack.SortKey)
+	_, err := s.clients.DynamoDB.CreateTable(ctx, &dynamodb.CreateTableInput{
+		TableName:   &name,
+		BillingMode: ddbtypes.BillingModePayPerRequest,
+		AttributeDefinitions: []ddbtypes.AttributeDefinition{
+			{AttributeName: partition, AttributeType: ddbtypes.ScalarAttributeTypeS},
+			{AttributeName: sort, AttributeType: ddbtypes.ScalarAttributeTypeS},
+		},
+		KeySchema: []ddbtypes.KeySchemaElement{
+			{AttributeName: partition, KeyType: ddbtypes.KeyTypeHash},
+			{AttributeName: sort, KeyType: ddbtypes.KeyTypeRange},
+		},
+	})
+	if err := except(err, "ResourceInUseException"); err != nil {
+		return err
+	}
+	return until(ctx, func() (bool, error) {
+		out, err := s.clients.DynamoDB.DescribeTable(ctx, &dynamodb.DescribeTableInput{TableName: &name})
+		return err == nil && out.Table != nil && out.Table.TableStatus != ddbtypes.TableStatusCreating, err
+	})
+}
+
+func (s *Stack) createQueues(ctx context.Context) error {
+	deadARNs := map[bool]string{}
+	for _, fifo := range []bool{false, true} {
+		url, err := s.createQueue(ctx, stack.DeadQueueName(s.Environment.Stack, fifo), map[string]string{})
+		if err == nil {
+			deadARNs[fifo], err = s.queueARN(ctx, url)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for i, q := range s.Resources.Queues {
+		attributes := map[string]string{"VisibilityTimeout": seconds(q.Visibility)}
+		if q.MaxReceives > 0 {
+			attributes["RedrivePolicy"] = fmt.Sprintf(`{"deadLetterTargetArn":%q,"maxReceiveCount":%d}`, deadARNs[q.FIFO], q.MaxReceives)
+		}
+		url, err := s.createQueue(ctx, q.Name(s.Environment.Stack), attributes)
+		if err == nil && q.Topic != "" {
+			err = s.subscribe(ctx, &s.Resources.Queues[i], url)
+		}
+		if err != nil {
+			return err
+		}
+		if q.Address.Kind == lane.TimerQueue {
+			s.Environment.TimerURL = url
+		}
+	}
+	return nil
+}
+
+func (s *Stack) createQueue(ctx context.Context, name string, attributes map[string]string) (url string, err error) {
+	attributes["MessageRetentionPeriod"] = seconds(stack.Retention)
+	if isFIFO(name) {
+		attributes["FifoQueue"] = "true"
+	}
+	out, err := s.clients.SQS.CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: &name, Attributes: attributes})
+	if err != nil {
+		return "", err
+	}
+	return aws.ToString(out.QueueUrl), nil
+}
+
+// subscribe puts a stand-in in place of the queue's topic, and joins the two.
+func (s *Stack) subscribe(ctx context.Context, q *stack.Queue, url string) error {
+	create := &sns.CreateTopicInput{Name: aws.String(strings.TrimSuffix(q.Name(s.Environment.Stack), ".fifo"))}
+	if q.FIFO || isFIFO(q.Topic) {
+		*create.Name += ".fifo"
+		create.Attributes = map[string]string{"FifoTopic": "true"}
+	}
+	topic, err := s.clients.SNS.CreateTopic(ctx, create)
+	if err != nil {
+		return err
+	}
+	q.Topic = aws.ToString(topic.TopicArn)
+	s.topics = append(s.topics, q.Topic)
+
+	arn, err := s.queueARN(ctx, url)
+	if err != nil {
+		return err
+	}
+	attributes := map[string]string{"RawMessageDelivery": strconv.FormatBool(q.Subscription.Raw || q.IsTopic())}
+	if q.Subscription.Filter != "" {
+		attributes["FilterPolicy"] = q.Subscription.Filter
+		if q.Subscription.FilterBody {
+			attributes["FilterPolicyScope"] = "MessageBody"
+		}
+	}
+	_, err = s.clients.SNS.Subscribe(ctx, &sns.SubscribeInput{TopicArn: &q.Topic, Protocol: aws.String("sqs"), Endpoint: &arn, Attributes: attributes})
+	return err
+}
+
+func createBucket(ctx context.Context, client *s3.Client, name string) error {
+	create := &s3.CreateBucketInput{Bucket: &name}
+	if region := client.Options().Region; region != "us-east-1" { // which S3 refuses to have named
+		create.CreateBucketConfiguration = &s3types.CreateBucketConfiguration{LocationConstraint: s3types.BucketLocationConstraint(region)}
+	}
+	_, err := client.CreateBucket(ctx, create)
+	return except(err, "BucketAlreadyOwnedByYou", "BucketAlreadyExists")
+}
+
+func seconds(d time.Duration) string { return strconv.Itoa(int(d / time.Second)) }
