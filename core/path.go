@@ -74,6 +74,9 @@ func cutStep(text string, first bool) (step pathStep, rest string, err error) {
 // String returns the path as it was written.
 func (p Path) String() string { return p.text }
 
+// MarshalText returns the path as it was written.
+func (p Path) MarshalText() ([]byte, error) { return []byte(p.text), nil }
+
 func (p Path) find(b []byte) (start, end int, found bool) {
 	if start, end, found = rawjson.Member(b, 0, p.text); found {
 		return start, end, true

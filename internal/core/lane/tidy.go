@@ -62,9 +62,6 @@ func (s *session) forgetOldMarks() error {
 	return err
 }
 
-// sweep deletes the pieces that failed attempts have left. A piece that is no
-// newer than a head and is not named by it can never be named again: later heads
-// only keep pieces or add newer ones. That holds however stale this head is.
 func (s *session) sweep() error {
 	if s.head.SweepFrom == nil {
 		return nil
@@ -73,6 +70,14 @@ func (s *session) sweep() error {
 	if err := s.commitAsIs(); err != nil {
 		return err
 	}
+	return s.deleteOrphans(s.timeLimit)
+}
+
+// deleteOrphans deletes the pieces that failed attempts have left. A piece that is
+// no newer than a head and is not named by it can never be named again: later heads
+// only keep pieces or add newer ones. That holds however stale this head is.
+// The head must be committed, with no outbox.
+func (s *state) deleteOrphans(limit timeLimit) error {
 	live := map[string]bool{}
 	err := s.tree.EachPiece(func(ref tree.Ref) {
 		for _, name := range itemNames(ref) {
@@ -83,7 +88,7 @@ func (s *session) sweep() error {
 		return err
 	}
 	tooNew := versionPrefix(s.head.Version + 1)
-	for !s.timeLimit.passed() {
+	for !limit.passed() {
 		names, err := s.Store.List(s.ctx, s.name, *s.head.SweepFrom)
 		if err != nil {
 			return err

@@ -6,12 +6,15 @@
 package local
 
 import (
+	"cmp"
 	"context"
+	"io"
 
 	"errors"
 	"fmt"
 
 	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/internal/core/lane"
 	"github.com/polyp-run/polyp/internal/core/pipeline"
 	"github.com/polyp-run/polyp/internal/core/step"
 )
@@ -21,6 +24,9 @@ type Result struct {
 	At    int64
 	From  string
 	Event core.Event
+	// Number counts the pipeline's results from 1. With a Store it goes on from run
+	// to run, and a result that is handed over again has the same number.
+	Number uint64
 }
 
 // Options connect an engine to its surroundings.
@@ -34,6 +40,14 @@ type Options struct {
 	RunID string
 	// Call, if set, answers outside calls in place of the actors' own Call methods.
 	Call func(actor *pipeline.Actor, id string, request core.Event) (core.Event, error)
+
+	// Store, if set, keeps the state between runs. Results and dead letters are then
+	// held back until Commit. It needs Random.
+	Store  lane.Store
+	Random io.Reader
+	// Sync, if set, is called by Commit once it has handed over results, and must
+	// write any that the callbacks have buffered.
+	Sync func() error
 }
 
 // Engine is a running pipeline. It is not for concurrent use.
@@ -49,6 +63,12 @@ type Engine struct {
 	// collects wait until the event in hand has gone everywhere, so that what
 	// they read does not depend on the order of the links.
 	collects []pendingCollect
+	results  uint64
+	// durable is nil without a Store, and sighted stands in for its memory of ids.
+	durable *durable
+	sighted recentIDs
+	// err is a failure of the Store. The engine does nothing more after one.
+	err error
 }
 
 type node struct {
@@ -58,6 +78,7 @@ type node struct {
 	lane     *step.Lane
 	// message is the one in hand. With no cycles, a node never has two.
 	message step.Message
+	count   Count
 }
 
 type pendingCollect struct {
@@ -69,18 +90,33 @@ type pendingCollect struct {
 // runs of timers.
 func New(ctx context.Context, p *pipeline.Pipeline, options Options) (*Engine, error) {
 	e := &Engine{ctx: ctx, options: options, now: options.Start, due: step.Never}
+	if options.Store != nil {
+		var err error
+		if e.durable, err = openDurable(ctx, p, options); err != nil {
+			return nil, err
+		}
+		e.now, e.results = e.durable.saved.Now, e.durable.saved.Results
+	}
 	p.PreSpawnInit()
 	for _, actor := range p.Actors {
-		worker := step.NewWorker(actor)
-		lane := step.NewLane(worker, nil, step.Clock{Now: e.now, Due: step.Never}, options.Start)
-		e.nodes = append(e.nodes, &node{actor: actor, isOutput: actor.IsOutput(), worker: worker, lane: lane})
+		n := &node{actor: actor, isOutput: actor.IsOutput(), worker: step.NewWorker(actor)}
+		n.count = Count{Actor: actor.Name, Links: make([]int, len(actor.Links))}
+		if e.durable != nil && actor.Stateful() {
+			n.lane = e.durable.lane(n)
+		} else {
+			n.lane = step.NewLane(n.worker, nil, step.Clock{Now: e.now}, options.Start)
+		}
+		e.nodes = append(e.nodes, n)
 	}
 	for _, n := range e.nodes {
 		n.lane.Start()
 		e.pass(n)
 	}
-	return e, e.Advance(e.now)
+	return e, e.Advance(options.Start)
 }
+
+// Now returns the engine's time.
+func (e *Engine) Now() int64 { return e.now }
 
 // Feed moves the clock and gives an entry one event, which rawjson.Object has checked.
 func (e *Engine) Feed(now int64, entry *pipeline.Actor, event core.Event, origin step.Origin) error {
@@ -95,7 +131,7 @@ func (e *Engine) Feed(now int64, entry *pipeline.Actor, event core.Event, origin
 func (e *Engine) Advance(now int64) error {
 	now = max(now, e.now)
 	for e.answerCollects(); e.due <= now; e.answerCollects() {
-		if err := e.ctx.Err(); err != nil {
+		if err := e.pause(); err != nil {
 			return err
 		}
 		if n := e.earliest(); e.due <= now {
@@ -106,7 +142,17 @@ func (e *Engine) Advance(now int64) error {
 		}
 	}
 	e.now = now
-	return nil
+	return e.err
+}
+
+// pause comes between two pieces of a long job, when nothing is half done.
+func (e *Engine) pause() error {
+	if e.durable != nil && e.durable.weight >= maxUncommitted {
+		if err := e.Commit(); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(e.err, e.ctx.Err())
 }
 
 // earliest returns the node with the next timer, and makes e.due exact.
@@ -130,10 +176,13 @@ func (e *Engine) Due() (at int64, ok bool) {
 func (e *Engine) Flush() error {
 	for _, n := range e.nodes {
 		e.catchUp(n)
+		if err := e.Commit(); err != nil {
+			return err
+		}
 		for flush := new(step.Flush); n.lane.FlushNext(flush); {
 			e.pass(n)
 			e.answerCollects()
-			if err := e.ctx.Err(); err != nil {
+			if err := e.pause(); err != nil {
 				return err
 			}
 		}
@@ -141,7 +190,7 @@ func (e *Engine) Flush() error {
 	return e.Advance(e.now)
 }
 
-// Close releases what the actors hold open.
+// Close releases what the actors hold open. It does not commit.
 func (e *Engine) Close() (err error) {
 	for _, n := range e.nodes {
 		if closeErr := n.worker.Close(); closeErr != nil {

@@ -1,6 +1,8 @@
 package local
 
 import (
+	"slices"
+
 	"github.com/polyp-run/polyp/internal/core/pipeline"
 	"github.com/polyp-run/polyp/internal/core/step"
 )
@@ -24,7 +26,7 @@ func HeldIn(actor *pipeline.Actor, counts map[string]int) (held []Held) {
 	return held
 }
 
-// Held lists what waits where, upstream first.
+// Held lists what waits where, upstream first. With a Store, Commit before this and Views.
 func (e *Engine) Held() (held []Held, err error) {
 	for _, n := range e.nodes {
 		held = append(held, HeldIn(n.actor, n.lane.Census().Held)...)
@@ -43,4 +45,22 @@ func (e *Engine) View(actor *pipeline.Actor, key string) (step.View, bool) {
 // Views describes up to limit keys of an actor.
 func (e *Engine) Views(actor *pipeline.Actor, limit int) []step.View {
 	return e.nodes[actor.Index].lane.Views(limit)
+}
+
+// Count is one actor's traffic in this run.
+type Count struct {
+	Actor         string
+	In, Out, Dead int
+	// Links counts the events sent along each of the actor's Links.
+	Links []int
+}
+
+// Counts returns the traffic of each of the pipeline's Actors.
+func (e *Engine) Counts() []Count {
+	counts := make([]Count, len(e.nodes))
+	for i, n := range e.nodes {
+		counts[i] = n.count
+		counts[i].Links = slices.Clone(n.count.Links)
+	}
+	return counts
 }

@@ -10,19 +10,41 @@ import (
 )
 
 func (e *Engine) deliver(n *node, port int, link string, result *step.Result) {
+	n.count.In++
 	key, err := step.KeyOf(n.actor, port, result.Event, result.Key)
 	if err == nil && n.isOutput {
-		e.options.OnResult(Result{At: e.now, From: n.actor.Name, Event: result.Event})
+		e.emit(n, result.Event)
 		return
 	}
 	n.message = step.Message{Port: n.actor.Inputs[port].Name, Link: link, Key: key, Event: result.Event, Origin: result.Origin}
 	if err != nil {
-		e.options.OnDead(n.message.SetAside(n.actor, err, e.now))
+		e.setAside(n, n.message.SetAside(n.actor, err, e.now))
 		return
 	}
 	e.catchUp(n)
 	n.lane.Apply(&n.message)
 	e.pass(n)
+}
+
+func (e *Engine) emit(output *node, event core.Event) {
+	e.results++
+	result := Result{At: e.now, From: output.actor.Name, Event: event, Number: e.results}
+	if e.durable == nil {
+		e.options.OnResult(result)
+		return
+	}
+	e.durable.outbox.Results = append(e.durable.outbox.Results, storedResult(result))
+	e.durable.weight += len(event)
+}
+
+func (e *Engine) setAside(n *node, letter step.DeadLetter) {
+	n.count.Dead++
+	if e.durable == nil {
+		e.options.OnDead(letter)
+		return
+	}
+	e.durable.outbox.Dead = append(e.durable.outbox.Dead, letter)
+	e.durable.weight += len(letter.Body)
 }
 
 // catchUp fires a node's timers that are due, so that a window which ends now
@@ -37,13 +59,19 @@ func (e *Engine) catchUp(n *node) {
 // pass takes a node's effects and acts on them.
 func (e *Engine) pass(n *node) {
 	lane := n.lane
+	if err := lane.Err(); err != nil {
+		e.err = err
+		return
+	}
+	n.count.Out += len(lane.Results)
 	for _, letter := range lane.Dead {
-		e.options.OnDead(letter)
+		e.setAside(n, letter)
 	}
 	for i := range lane.Results {
 		result := &lane.Results[i]
-		for _, link := range n.actor.Links {
+		for j, link := range n.actor.Links {
 			if link.FromPort == result.Port {
+				n.count.Links[j]++
 				e.deliver(e.nodes[link.To.Index], link.ToPort, link.Name, result)
 			}
 		}
@@ -77,7 +105,10 @@ func (e *Engine) answerCollects() {
 		next := e.collects[0]
 		e.collects = e.collects[1:]
 		reply, err := step.Collected(next.node.actor, next.call.CollectKey, func(from *pipeline.Actor, key string) (core.Event, error) {
-			return e.nodes[from.Index].lane.Show(key), nil
+			lane := e.nodes[from.Index].lane
+			state := lane.Show(key)
+			e.err = cmp.Or(e.err, lane.Err())
+			return state, nil
 		})
 		next.node.lane.Reply(&next.call, reply, err)
 		e.pass(next.node)

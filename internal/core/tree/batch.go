@@ -48,3 +48,6 @@ func (b *Batch) run() *Run {
 	}
 	return r
 }
+
+// Empty reports whether the batch holds no change.
+func (b *Batch) Empty() bool { return len(b.puts) == 0 && len(b.drops) == 0 }

@@ -1,0 +1,116 @@
+// Package disk keeps lanes in a folder, in bbolt. It serves Polyp's own commands,
+// and is not a stable API.
+package disk
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/polyp-run/polyp/internal/core/lane"
+)
+
+// The file's buckets. A head is its token, a NUL and its data, under the lane's
+// name. A piece is under the lane's name, a NUL and its own name.
+var (
+	aboutBucket  = []byte("polyp")
+	headsBucket  = []byte("heads")
+	piecesBucket = []byte("pieces")
+)
+
+const listPage = 1000
+
+// Store is a lane.Store that one process has open. Every write is synced to disk.
+type Store struct {
+	db *bbolt.DB
+}
+
+// Close lets another process open the folder.
+func (s *Store) Close() error { return s.db.Close() }
+
+func pieceKey(laneName, name string) []byte { return []byte(laneName + "\x00" + name) }
+
+func headIn(tx *bbolt.Tx, name string) (lane.Head, error) {
+	stored := tx.Bucket(headsBucket).Get([]byte(name))
+	token, data, whole := bytes.Cut(stored, []byte{0})
+	if stored != nil && (!whole || len(token) == 0) {
+		return lane.Head{}, errors.New("a head has no token")
+	}
+	return lane.Head{Token: string(token), Data: bytes.Clone(data)}, nil
+}
+
+// Head implements lane.Store.
+func (s *Store) Head(_ context.Context, name string) (head lane.Head, err error) {
+	err = s.db.View(func(tx *bbolt.Tx) (err error) {
+		head, err = headIn(tx, name)
+		return err
+	})
+	return head, err
+}
+
+// Swap implements lane.Store.
+func (s *Store) Swap(_ context.Context, name, previous string, next lane.Head) error {
+	return s.db.Update(func(tx *bbolt.Tx) error {
+		current, err := headIn(tx, name)
+		if err != nil {
+			return err
+		}
+		if current.Token != previous {
+			return lane.ErrConflict
+		}
+		return tx.Bucket(headsBucket).Put([]byte(name), fmt.Appendf(nil, "%s\x00%s", next.Token, next.Data))
+	})
+}
+
+// Put implements lane.Store.
+func (s *Store) Put(_ context.Context, name string, pieces []lane.Piece) error {
+	return s.db.Update(func(tx *bbolt.Tx) error {
+		for _, piece := range pieces {
+			if err := tx.Bucket(piecesBucket).Put(pieceKey(name, piece.Name), piece.Data); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Get implements lane.Store.
+func (s *Store) Get(_ context.Context, name string, names []string) (map[string][]byte, error) {
+	found := map[string][]byte{}
+	return found, s.db.View(func(tx *bbolt.Tx) error {
+		for _, piece := range names {
+			if data := tx.Bucket(piecesBucket).Get(pieceKey(name, piece)); data != nil {
+				found[piece] = bytes.Clone(data)
+			}
+		}
+		return nil
+	})
+}
+
+// Delete implements lane.Store.
+func (s *Store) Delete(_ context.Context, name string, names []string) error {
+	return s.db.Update(func(tx *bbolt.Tx) error {
+		for _, piece := range names {
+			if err := tx.Bucket(piecesBucket).Delete(pieceKey(name, piece)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// List implements lane.Store.
+func (s *Store) List(_ context.Context, name, after string) (names []string, err error) {
+	err = s.db.View(func(tx *bbolt.Tx) error {
+		prefix, cursor := pieceKey(name, ""), tx.Bucket(piecesBucket).Cursor()
+		key, _ := cursor.Seek(pieceKey(name, after+"\x00"))
+		for ; bytes.HasPrefix(key, prefix) && len(names) < listPage; key, _ = cursor.Next() {
+			names = append(names, string(key[len(prefix):]))
+		}
+		return nil
+	})
+	return names, err
+}
