@@ -46,8 +46,8 @@ func (p *progress) start(a *app, sources []source) {
 	}
 	p.next = time.Now().Add(progressAfter)
 	p.bar = progressbar.NewOptions64(p.total,
-		progressbar.OptionSetWriter(a.stderr), progressbar.OptionShowBytes(true), progressbar.OptionSetWidth(16),
-		progressbar.OptionSetSpinnerChangeInterval(0))
+		progressbar.OptionSetWriter(a.stderr), progressbar.OptionSetWidth(16), progressbar.OptionSetPredictTime(false),
+		progressbar.OptionSetElapsedTime(false), progressbar.OptionSetSpinnerChangeInterval(0))
 }
 
 func (p *progress) show(results, setAside int) {
@@ -55,11 +55,11 @@ func (p *progress) show(results, setAside int) {
 		return
 	}
 	p.next, p.visible = time.Now().Add(progressEvery), true
-	text := plural(results, "result", "results")
+	read := p.read.Load()
+	text := fmt.Sprintf("%.1f MB read, %s", float64(read)/1e6, plural(results, "result", "results"))
 	if setAside > 0 {
 		text += fmt.Sprintf(", %d set aside", setAside)
 	}
-	read := p.read.Load()
 	if p.total > 0 {
 		read = min(read, p.total-1) // a full bar would stop redrawing
 	}

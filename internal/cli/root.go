@@ -4,6 +4,7 @@ package cli
 import (
 	"context"
 	"io"
+	"io/fs"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -18,7 +19,9 @@ import (
 // to stderr.
 type app struct {
 	// custom holds the actor types that were given to polyp.Main.
-	custom         []core.ActorType
+	custom []core.ActorType
+	// examples holds the repository's examples folder, for polyp init.
+	examples       fs.FS
 	stdin          *os.File
 	stdout, stderr io.Writer
 }
@@ -27,6 +30,7 @@ type app struct {
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		// Write a pipeline.
+		a.initCommand(),
 		a.validateCommand(),
 		a.actorsCommand(),
 		a.graphCommand(),
@@ -43,7 +47,7 @@ func (a *app) commands() []*cobra.Command {
 }
 
 // Main runs the command that the process was given, and returns its exit status.
-func Main(custom []core.ActorType) int {
+func Main(custom []core.ActorType, examples fs.FS) int {
 	// With SIGPIPE ignored, a write to a closed pipe is an error like any other,
 	// so the command gets to clean up.
 	signal.Ignore(syscall.SIGPIPE)
@@ -52,7 +56,7 @@ func Main(custom []core.ActorType) int {
 	// The first Ctrl-C asks the command to finish. A second kills the process.
 	context.AfterFunc(ctx, stop)
 
-	a := &app{custom: custom, stdin: os.Stdin, stdout: standardOutput{os.Stdout}, stderr: os.Stderr}
+	a := &app{custom: custom, examples: examples, stdin: os.Stdin, stdout: standardOutput{os.Stdout}, stderr: os.Stderr}
 	return a.execute(ctx, os.Args[1:])
 }
 

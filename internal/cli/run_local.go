@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"runtime"
 	"slices"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/polyp-run/polyp/internal/core/pipeline"
 	"github.com/polyp-run/polyp/internal/events"
 )
+
+const ballast = 12 << 20
 
 // localRun drives an engine by the wall clock. Events are read and checked on
 // other goroutines, and only this one touches the engine.
@@ -37,6 +40,10 @@ func runLocally(interrupt context.Context, s *session) error {
 	}
 	ctx, stop := context.WithCancelCause(base)
 	defer stop(nil)
+
+	// With little state, the collector would run after every few chunks of input.
+	// Memory that is never touched spaces it out, and is never resident itself.
+	defer runtime.KeepAlive(make([]byte, ballast))
 
 	options := s.engineOptions(func(result local.Result) []byte { return result.Event }, stop)
 	options.Start, options.RunID = wallClock(), rand.Text()
@@ -117,6 +124,7 @@ func (r *localRun) generating() bool {
 }
 
 func (r *localRun) feed(interrupt context.Context, batch events.Batch) error {
+	defer batch.Recycle()
 	now := wallClock()
 	for _, item := range batch.Items {
 		if item.Problem != nil {

@@ -21,7 +21,7 @@ import (
 	"github.com/polyp-run/polyp/core"
 )
 
-func tempFile(t *testing.T, name, text string) string {
+func tempFile(t testing.TB, name, text string) string {
 	path := filepath.Join(t.TempDir(), name)
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
@@ -30,7 +30,7 @@ func tempFile(t *testing.T, name, text string) string {
 }
 
 // oneActor writes a pipeline of an input, this actor and an output.
-func oneActor(t *testing.T, actor string) string {
+func oneActor(t testing.TB, actor string) string {
 	return tempFile(t, "pipeline.yaml", `
 actors: [{name: in, type: input}, {name: it, `+actor+`}, {name: out, type: output}]
 links: [{from: in, to: it}, {from: it, to: out}]`)

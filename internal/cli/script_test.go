@@ -15,7 +15,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the expected files in testdata/script")
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"polyp": func() { os.Exit(Main(nil)) }})
+	testscript.Main(m, map[string]func(){"polyp": func() { os.Exit(Main(nil, os.DirFS(os.Getenv("REPO")))) }})
 }
 
 // TestScripts runs each testdata/script/*.txtar against the real command line.

@@ -50,7 +50,7 @@ func read(src io.Reader, source int, limits rawjson.Limits, deliver func([]Item)
 			if err := deliver(r.items); err != nil {
 				r.err, r.buf = err, r.buf[:len(r.buf):len(r.buf)]
 			}
-			r.items = make([]Item, 0, min(len(r.items)+len(r.items)/8, maxBatch))
+			r.items = spareItems()
 		}
 	}
 	r.src, r.err = decoded(src)

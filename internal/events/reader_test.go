@@ -202,7 +202,10 @@ func BenchmarkReader(b *testing.B) {
 		b.Run(c[0], func(b *testing.B) {
 			b.SetBytes(int64(len(input)))
 			for b.Loop() {
-				_ = read(strings.NewReader(input), 0, rawjson.EventLimits, func([]Item) error { return nil })
+				_ = read(strings.NewReader(input), 0, rawjson.EventLimits, func(items []Item) error {
+					Batch{Items: items}.Recycle()
+					return nil
+				})
 			}
 		})
 	}

@@ -3,6 +3,7 @@ package events
 import (
 	"context"
 	"io"
+	"sync"
 
 	"github.com/polyp-run/polyp/internal/core/rawjson"
 )
@@ -11,6 +12,24 @@ import (
 type Batch struct {
 	Items []Item
 	Err   error
+}
+
+var spare sync.Pool
+
+// Recycle lets a later batch use the memory of Items, though never of their
+// bodies. It is optional.
+func (b Batch) Recycle() {
+	if len(b.Items) > 0 {
+		clear(b.Items)
+		spare.Put(&b.Items)
+	}
+}
+
+func spareItems() []Item {
+	if items, ok := spare.Get().(*[]Item); ok {
+		return (*items)[:0]
+	}
+	return nil
 }
 
 // Stream reads and checks inputs in the background, taking one item from each in
@@ -53,6 +72,7 @@ func produce(ctx context.Context, run func(deliver func([]Item) error) error) <-
 // turn is one of several inputs, with its items that wait for their turn.
 type turn struct {
 	batches <-chan Batch
+	batch   Batch
 	waiting []Item
 }
 
@@ -68,15 +88,16 @@ func interleave(turns []*turn, deliver func([]Item) error) error {
 					if err := deliver(items); err != nil {
 						return err
 					}
-					items = make([]Item, 0, len(items))
+					items = spareItems()
 				}
-				batch, ok := <-t.batches
-				if batch.Err != nil {
-					return batch.Err
+				t.batch.Recycle()
+				var ok bool
+				if t.batch, ok = <-t.batches; t.batch.Err != nil {
+					return t.batch.Err
 				} else if !ok {
 					continue
 				}
-				t.waiting = batch.Items
+				t.waiting = t.batch.Items
 			}
 			items, t.waiting, open = append(items, t.waiting[0]), t.waiting[1:], append(open, t)
 		}
