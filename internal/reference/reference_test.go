@@ -2,10 +2,13 @@ package reference_test
 
 import (
 	"bytes"
+	"errors"
 	"flag"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -204,5 +207,23 @@ func TestSchemaAgreesWithLoad(t *testing.T) {
 		"params: {ports: [a, b]}": "params:",
 	} {
 		check(right+" -> "+wrong, strings.Replace(everyKey, right, wrong, 1), false)
+	}
+}
+
+var wholePipeline = regexp.MustCompile("(?s)```(?:yaml\n(name: .*?)|json\n(.*?))```")
+
+func TestPipelinesInTheManualAreValid(t *testing.T) {
+	page, err := os.ReadFile("../../docs/pipeline.md")
+	blocks := wholePipeline.FindAllSubmatch(page, -1)
+	if err != nil || len(blocks) == 0 {
+		t.Fatalf("found %d pipelines: %v", len(blocks), err)
+	}
+	schema := compile(t)
+	for _, block := range blocks {
+		source := slices.Concat(block[1], block[2])
+		_, err := pipeline.Load(source, pipeline.Options{Builtins: catalog.Builtins(), AllowUnfilled: true})
+		if err := errors.Join(err, validate(t, schema, source)); err != nil {
+			t.Errorf("%s\n%v", source, err)
+		}
 	}
 }

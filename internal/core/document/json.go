@@ -66,6 +66,7 @@ func (r *jsonReader) object(n *Node, depth int) {
 	for !r.stopped && r.decoder.More() {
 		key, _ := r.next().(string)
 		line := r.line
+		r.admit(line, depth+1, 0)
 		r.addMember(n, lines, key, line, r.value(depth+1))
 	}
 }

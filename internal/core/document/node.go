@@ -4,6 +4,7 @@ package document
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/polyp-run/polyp/internal/core/problem"
 	"github.com/polyp-run/polyp/internal/core/rawjson"
@@ -89,7 +90,11 @@ func (n *Node) String() string {
 
 // Mismatch reports that the node is not what its place needs, such as "a list".
 func (n *Node) Mismatch(at problem.Place, want string) {
-	if n.Kind != Broken {
+	switch {
+	case n.Kind == Broken:
+	case n.Template == "" && strings.HasPrefix(n.Text, "${"):
+		at.Line(n.Line).Add("polyp_msg_unfilledReference", at, want, n)
+	default:
 		at.Line(n.Line).Add("polyp_msg_wrongType", at, want, n)
 	}
 }
@@ -121,7 +126,7 @@ func (n *Node) Keys(at problem.Place, allowed []string, required ...string) map[
 			continue
 		}
 		at.Key(m.Key).Line(m.Value.Line).Add("polyp_msg_unknownKey", problem.Quote(m.Key), at, problem.Choice{Got: m.Key, Allowed: allowed})
-		if at.Count() > problem.MaxProblems {
+		if at.Full() {
 			continue
 		}
 		if meant, ok := problem.Nearest(m.Key, allowed); ok && given[meant] == nil {

@@ -3,6 +3,7 @@ package document
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -11,13 +12,16 @@ import (
 	"github.com/polyp-run/polyp/internal/core/problem"
 )
 
-// The limits of a file. MaxValues and MaxText count each use of a YAML alias.
+// The limits of a file. MaxValues counts keys too. It and MaxText count each
+// use of a YAML alias.
 const (
 	MaxBytes  = 2 << 20
 	MaxDepth  = 64
 	MaxValues = 250_000
 	MaxText   = 8 << 20
 )
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Parse reads a file and reports its mistakes to at. It returns nil if the file
 // cannot be read at all.
@@ -27,6 +31,7 @@ func Parse(source []byte, at problem.Place) *Node {
 		return nil
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), source)
+	text = []byte(lineEnds.Replace(string(text)))
 	if bad := firstBadByte(text); err != nil || bad >= 0 {
 		at.Line(lineAt(text, bad)).Add("polyp_msg_encoding")
 		return nil

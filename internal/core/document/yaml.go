@@ -45,7 +45,7 @@ func (b *builder) syntaxError(text []byte, err error) {
 		b.stop(1, "polyp_msg_syntax", err)
 		return
 	}
-	lines := strings.Split(strings.TrimRight(string(text), "\r\n"), "\n")
+	lines := strings.Split(strings.TrimRight(string(text), "\n"), "\n")
 	number := failure.Mark.Line
 	if number == 0 {
 		number = lineAt(text, min(failure.Mark.Index, len(text)))

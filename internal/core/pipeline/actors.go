@@ -23,10 +23,11 @@ type draft struct {
 	byPath map[string]*document.Node
 	// decoded is set once step 1 of the life cycle has passed.
 	decoded bool
-	// portsKnown is set if Inputs can be relied on. Where Ports gave bad names,
-	// badPorts reports them, unless Validate has better words.
+	// portsKnown is set if Inputs can be relied on.
 	portsKnown bool
-	badPorts   func()
+	// badPorts reports what is wrong with the result of Ports. It is called only
+	// if Validate, which can name the parameter at fault, finds nothing.
+	badPorts func()
 	// linked holds the ports that the file means to link, even by a faulty link.
 	linked map[string]bool
 	// maybeFed is set if a faulty link may have been meant for any input port,
@@ -193,6 +194,9 @@ func (l *loader) checkPorts(d *draft, ports []core.Port) (report func()) {
 		return func() { at.Add("polyp_msg_portCount", len(ports), MaxPorts) }
 	}
 	for i, port := range ports {
+		if slices.ContainsFunc(d.values, func(v written) bool { return v.node.Secret && v.node.Text == port.Name }) {
+			return func() { at.Add("polyp_msg_secretPort") }
+		}
 		if !isName(port.Name) || slices.ContainsFunc(ports[:i], func(p core.Port) bool { return p.Name == port.Name }) {
 			return func() { at.Add("polyp_msg_badPort", problem.Quote(l.pipeline.Redact(port.Name))) }
 		}

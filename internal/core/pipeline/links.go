@@ -61,7 +61,7 @@ func (l *loader) end(at problem.Place, n *document.Node, doubt func(*draft)) (d 
 			return d, port, hasPort
 		}
 	}
-	if at.Count() <= problem.MaxProblems {
+	if !at.Full() {
 		if meant, ok := problem.Nearest(name, l.names); ok {
 			doubt(l.named[meant])
 			return nil, "", false

@@ -67,9 +67,10 @@ type loader struct {
 	expanded int
 
 	// drafts are in the file's order.
-	drafts    []*draft
-	named     map[string]*draft
-	names     []string
+	drafts []*draft
+	named  map[string]*draft
+	names  []string
+	// linkLines says where each link stands, for reporting a cycle.
 	linkLines map[*Link]int
 	// lostName is set if an actor has no usable name, so a link may mean it.
 	lostName bool
@@ -102,6 +103,10 @@ func Load(source []byte, opts Options) (*Pipeline, error) {
 }
 
 func (l *loader) read(root *document.Node) {
+	if root.Kind == document.Null {
+		l.at.Add("polyp_msg_emptyFile")
+		return
+	}
 	if root.Kind != document.Map {
 		root.Mismatch(l.at, "a map with name, actors and links")
 		return
@@ -112,8 +117,11 @@ func (l *loader) read(root *document.Node) {
 		}
 	}
 	keys := without(root, ignoredKeys...).Keys(l.at, fileKeys, "actors")
-	l.readParameters(keys["parameters"])
-	l.checkUse(root)
+	if l.readParameters(keys["parameters"]) {
+		l.checkUse(root)
+	} else {
+		breakReferences(root, "${")
+	}
 	l.readHeader(keys)
 	if !l.readActors(keys["actors"]) {
 		return

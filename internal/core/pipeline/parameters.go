@@ -28,15 +28,16 @@ type parameterSpec struct {
 	Secret      bool    `param:"secret" default:"false" doc:"Keep the value out of templates, logs and messages."`
 }
 
-func (l *loader) readParameters(n *document.Node) {
+// readParameters reports whether it could tell which parameters are declared.
+func (l *loader) readParameters(n *document.Node) bool {
 	at := l.at.Key("parameters")
 	if n != nil {
 		if !n.Is(at, document.Map) {
-			return
+			return false
 		}
 		if len(n.Members) > MaxParameters {
 			at.Line(n.Line).Add("polyp_msg_tooMany", at, len(n.Members), MaxParameters)
-			return
+			return false
 		}
 		at = at.Line(n.Line)
 		for _, m := range n.Members {
@@ -48,6 +49,7 @@ func (l *loader) readParameters(n *document.Node) {
 			at.Add("polyp_msg_unknownParameter", problem.Quote(name), problem.Choice{Got: name, Allowed: l.parameterNames()})
 		}
 	}
+	return true
 }
 
 func (l *loader) readParameter(at problem.Place, m document.Member) {
@@ -154,6 +156,7 @@ func (l *loader) checkUse(root *document.Node) {
 	}
 }
 
+// breakReferences silences the values that hold a reference which cannot be filled.
 func breakReferences(root *document.Node, written string) {
 	eachScalar(root, func(n *document.Node) {
 		if strings.Contains(n.Text, written) {

@@ -57,7 +57,6 @@ func (d *draft) useDefaultRow() {
 		}
 	}
 	d.Patterns = [][]Symbol{row}
-	// Validate may put it better, since only the parameters can be at fault.
 	if !d.takesSomething(row) {
 		d.badPorts = func() { d.key("params").Add("polyp_msg_allPortsKept") }
 	}

@@ -98,27 +98,28 @@ func flatten(err error) []error {
 // report adds one of Validate's errors.
 func (l *loader) report(d *draft, err error) {
 	var invalid *core.ParamError
-	if !errors.As(err, &invalid) {
+	declared := errors.As(err, &invalid)
+	if !declared {
 		invalid = &core.ParamError{ID: "polyp_msg_invalid", Values: []string{err.Error()}}
 	}
 	at, n := d.locate(invalid.Param)
-	var unfilled bool
-	var secret *document.Node
-	eachScalar(n, func(n *document.Node) {
-		unfilled = unfilled || n.Unfilled
-		if n.Secret {
-			secret = n
-		}
-	})
+	var unfilled, secret bool
+	if !at.Full() {
+		eachScalar(n, func(n *document.Node) { unfilled, secret = unfilled || n.Unfilled, secret || n.Secret })
+	}
 	if unfilled {
+		return
+	}
+	if secret && !declared {
+		at.Add("polyp_msg_invalidSecret")
 		return
 	}
 	values := make([]any, len(invalid.Values))
 	for i, value := range invalid.Values {
 		values[i] = l.pipeline.Redact(value)
 		// An actor may show a part of a value, or an escaped form, which Redact would miss.
-		if secret != nil {
-			values[i] = "(hidden)"
+		if secret {
+			values[i] = "(secret)"
 		}
 	}
 	switch {

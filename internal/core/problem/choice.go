@@ -18,7 +18,7 @@ func (c Choice) String() string {
 	list := strings.Join(c.Allowed[:min(len(c.Allowed), longestList)], ", ")
 	switch more := len(c.Allowed) - longestList; {
 	case len(c.Allowed) == 0:
-		return "there are none"
+		return "none is allowed"
 	case more > 0:
 		list += fmt.Sprintf(" and %d more", more)
 	}

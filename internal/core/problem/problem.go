@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -86,16 +87,24 @@ func (p Place) Params() Place {
 
 // Key returns the place of a member of this one.
 func (p Place) Key(key string) Place {
-	if p.name != "" {
-		key = p.name + "." + key
+	if p.name == "" {
+		return p.extend(key)
 	}
-	p.name = key
-	return p
+	return p.extend("." + key)
 }
 
 // Index returns the place of an element of this one.
-func (p Place) Index(i int) Place {
-	p.name = fmt.Sprintf("%s[%d]", p.name, i)
+func (p Place) Index(i int) Place { return p.extend("[" + strconv.Itoa(i) + "]") }
+
+// extend cuts a long name short, so that a huge key is not copied for each value below it.
+func (p Place) extend(step string) Place {
+	const longest = 250
+	switch room := longest - len(p.name); {
+	case len(step) <= room:
+		p.name += step
+	case room >= 0:
+		p.name += strings.ToValidUTF8(step[:room], "") + "...."
+	}
 	return p
 }
 
@@ -132,6 +141,10 @@ func (p Place) AddFrom(messages Messages, id string, values ...any) {
 
 // Count returns how many problems the whole file has so far.
 func (p Place) Count() int { return p.found.count }
+
+// Full reports whether further problems are only counted, so that no work need
+// go into their wording.
+func (p Place) Full() bool { return p.found.count >= MaxProblems }
 
 // Err returns the file's problems as a [List], or nil.
 func (p Place) Err() error {
