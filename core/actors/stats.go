@@ -19,8 +19,10 @@ type stats struct {
 }
 
 type statsState struct {
-	Moments       number.Moments
-	Sum, Min, Max number.Number
+	Moments number.Moments `cbor:"1,keyasint,omitempty"`
+	Sum     number.Number  `cbor:"2,keyasint,omitempty"`
+	Min     number.Number  `cbor:"3,keyasint,omitempty"`
+	Max     number.Number  `cbor:"4,keyasint,omitempty"`
 }
 
 func (a *stats) Handle(c core.Context, event core.Event) error {

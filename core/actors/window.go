@@ -2,6 +2,7 @@ package actors
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -147,58 +148,21 @@ func (w *window) End(c core.Context) error {
 	return nil
 }
 
+// StateLayout names the parameters that give a key's stored state its meaning.
+// Under other values, open windows would come out wrong.
+func (w *window) StateLayout() string {
+	g := w.grid()
+	layout := fmt.Sprintf("method %s, number %d, sliding %d", w.Method, g.size, g.slide)
+	if w.Timestamp != nil {
+		layout += ", on event time"
+	}
+	if w.Aggregate != nil {
+		layout += ", aggregate " + string(*w.Aggregate)
+	}
+	return layout
+}
+
 func (w *window) Show(core.Context) core.Event {
 	g := w.grid()
 	return newObject(0).value(`"method"`, core.Text(w.Method)).integer(`"number"`, g.size).integer(`"sliding"`, g.slide).event()
-}
-
-// windowState is what a key remembers beside its buffer. Each windowing uses
-// only some of it.
-type windowState struct {
-	// Skip is how many more events fall in the gap between two count windows.
-	Skip int64
-	// Position is the place of the next event among aggregating count windows.
-	Position int64
-	// Watermark is the place that all emitted windows end at or before. It has a
-	// meaning only while Begun.
-	Watermark int64
-	Begun     bool
-	// Emitted is the end of the last session emitted on event time, if AnyEmitted.
-	Emitted    int64
-	AnyEmitted bool
-
-	// Panes are in order of Start, and none is empty.
-	Panes []pane
-	// Serial numbers the next event, and Dropped is the serial of the buffer's oldest.
-	Serial, Dropped int64
-	// Retired counts the panes removed since the buffer was last trimmed.
-	Retired int
-}
-
-// raise moves the watermark, which never goes back.
-func (s *windowState) raise(watermark int64) {
-	if !s.Begun || watermark > s.Watermark {
-		s.Watermark, s.Begun = watermark, true
-	}
-}
-
-// grid lays windows on a line of places, which are times or counts of events.
-// Window k covers [k·slide, k·slide+size).
-type grid struct{ size, slide int64 }
-
-func (g grid) start(k int64) int64 { return k * g.slide }
-func (g grid) end(k int64) int64   { return k*g.slide + g.size }
-
-// first is the first window to end after a place. If the place is in a gap,
-// that is later than last.
-func (g grid) first(place int64) int64 { return floorDiv(place-g.size, g.slide) + 1 }
-
-// last is the last window to start at or before a place.
-func (g grid) last(place int64) int64 { return floorDiv(place, g.slide) }
-
-func floorDiv(a, b int64) int64 {
-	if a%b < 0 {
-		return a/b - 1
-	}
-	return a / b
 }

@@ -56,10 +56,10 @@ type tally struct {
 	// Count is that of the values, and the other moments serve sd alone.
 	number.Moments
 	// Number is the sum, the least or the greatest.
-	Number number.Number
+	Number number.Number `cbor:"4,keyasint,omitempty"`
 	// Value is the first or last to arrive, and Serial says when it did.
-	Value  []byte
-	Serial int64
+	Value  []byte `cbor:"5,keyasint,omitempty"`
+	Serial int64  `cbor:"6,keyasint,omitempty"`
 }
 
 // parseAggregates refuses the names that the window itself has taken.

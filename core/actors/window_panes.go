@@ -11,19 +11,20 @@ import (
 // An event goes in one pane however many windows overlap there, and a window is
 // put together from its panes when it closes.
 type pane struct {
-	Start, End int64
-	Count      int64
+	Start int64 `cbor:"1,keyasint,omitempty"`
+	End   int64 `cbor:"2,keyasint,omitempty"`
+	Count int64 `cbor:"3,keyasint,omitempty"`
 
 	// Tallies has an entry for each aggregate.
-	Tallies []tally
+	Tallies []tally `cbor:"4,keyasint,omitempty"`
 
 	// Without aggregates, the events are in the key's buffer, mixed with those of
 	// other panes. Each is stamped with the serial of the pane's event before it,
 	// so a pane's events are found without reading any others. Newest holds the
 	// head of each such chain: there are several once sessions have merged.
-	Newest []int64
+	Newest []int64 `cbor:"5,keyasint,omitempty"`
 	// Oldest is the least serial in the pane.
-	Oldest int64
+	Oldest int64 `cbor:"6,keyasint,omitempty"`
 }
 
 // endOfChain is the stamp of a pane's first event.

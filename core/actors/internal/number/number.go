@@ -20,8 +20,8 @@ const Limit = 1e140
 // Number stands for Int + Float. Integers go in Int for as long as they fit, so
 // their sums and comparisons are exact.
 type Number struct {
-	Int   int64
-	Float float64
+	Int   int64   `cbor:"1,keyasint,omitempty"`
+	Float float64 `cbor:"2,keyasint,omitempty"`
 }
 
 // Parse reads a JSON number.
@@ -118,9 +118,9 @@ func Thousandths(v core.Value) float64 {
 // Moments are the running count, mean and sum of squared deviations of Welford's
 // method, which stays accurate where the spread is small beside the mean.
 type Moments struct {
-	Count   int64
-	Mean    float64
-	Squares float64
+	Count   int64   `cbor:"1,keyasint,omitempty"`
+	Mean    float64 `cbor:"2,keyasint,omitempty"`
+	Squares float64 `cbor:"3,keyasint,omitempty"`
 }
 
 // Add takes in one value.

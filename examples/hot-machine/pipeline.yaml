@@ -1,0 +1,33 @@
+# Flags a machine whose average temperature over five minutes reaches 90 degrees,
+# and says when it has cooled. One stray reading raises no alert.
+#
+#   polyp run pipeline.yaml events.jsonl
+name: hot-machine
+actors:
+  - {name: readings, type: input, params: {ordered: true}}
+  - name: average
+    type: window
+    params:
+      method: time
+      number: 5m
+      sliding: 1m
+      timestamp: time
+      lateness: 30s
+      aggregate: {temp: avg(temp), peak: max(temp), readings: count()}
+    group: {by: machine}
+  - {name: enough, type: filter, params: {where: readings >= 3}}
+  - name: hot
+    type: threshold
+    params: {key: temp, threshold: 90, on: crossing}
+    group: {by: key}
+  - name: alert
+    type: json
+    params:
+      template: {machine: "${key}", crossed: "${crossed}", average: "${temp}", peak: "${peak}", at: "${end}"}
+  - {name: alerts, type: output, params: {ordered: true}}
+links:
+  - {from: readings, to: average}
+  - {from: average, to: enough}
+  - {from: enough, to: hot}
+  - {from: hot, to: alert}
+  - {from: alert, to: alerts}

@@ -1,0 +1,31 @@
+# Matches each order to its payment, whichever comes first. Whatever waits an
+# hour without a partner goes to unmatched.
+#
+#   polyp run pipeline.yaml --input orders=orders.jsonl --input payments=payments.jsonl
+name: orders
+actors:
+  - {name: orders, type: input}
+  - {name: payments, type: input}
+  # The payment provider sometimes sends a notice twice.
+  - name: once
+    type: dedupe
+    params: {field: id, within: 24h}
+    group: {by: orderId}
+  - name: match
+    type: join
+    params: {ports: [order, payment]}
+    group: {by: {order: id, payment: orderId}}
+    expire: 1h
+  - name: balance
+    type: map
+    params:
+      fields: {owingCents: order.cents - payment.cents}
+  - {name: paid, type: output}
+  - {name: unmatched, type: output}
+links:
+  - {from: orders, to: match.order}
+  - {from: payments, to: once}
+  - {from: once, to: match.payment}
+  - {from: match, to: balance}
+  - {from: balance, to: paid}
+  - {from: match.expired, to: unmatched}
