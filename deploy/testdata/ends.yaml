@@ -1,5 +1,6 @@
 # Every kind of source, sink and parameter, with text that CloudFormation could misread.
 name: "ends ${AWS::Region} {{resolve:ssm:name}}: \"é\""
+fuse: true
 parameters:
   Orders: {description: "Where orders come from: ${AWS::AccountId}\n# or not"}
   stage_name: {default: "010"}

@@ -2,7 +2,6 @@
 package pipetest
 
 import (
-	_ "embed"
 	"errors"
 	"maps"
 	"path/filepath"
@@ -15,11 +14,6 @@ import (
 	"github.com/polyp-run/polyp/internal/core/problem"
 	"github.com/polyp-run/polyp/internal/replay"
 )
-
-//go:embed messages.json
-var messagesJSON []byte
-
-var messages, _ = problem.ParseMessages(messagesJSON) // the tests print every one
 
 // The keys of a test that --update rewrites.
 const (
@@ -83,13 +77,13 @@ func Load(path string, source []byte, options Options) (tests []*Test, err error
 
 	at = at.Key("tests")
 	if list := keys["tests"]; list.Is(at, document.List) && len(list.Items) == 0 {
-		at.Line(list.Line).AddFrom(messages, "polyp_msg_test_noTests")
+		at.Line(list.Line).Add("polyp_msg_test_noTests")
 	}
 	lines := map[string]int{}
 	for i, node := range keys["tests"].Items {
 		test := r.readTest(at.Index(i).Line(node.Line), node)
 		if first, taken := lines[test.Name]; taken && test.Name != "" {
-			at.Line(test.Line).AddFrom(messages, "polyp_msg_test_sameName", problem.Quote(test.Name), first)
+			at.Line(test.Line).Add("polyp_msg_test_sameName", problem.Quote(test.Name), first)
 		}
 		tests, lines[test.Name] = append(tests, test), test.Line
 	}
@@ -112,7 +106,7 @@ func (r *reader) readPipeline(at problem.Place, n *document.Node, dir string) {
 	}
 	source, err := r.ReadFile(path)
 	if err != nil {
-		at.Line(n.Line).AddFrom(messages, "polyp_msg_test_noPipeline", err)
+		at.Line(n.Line).Add("polyp_msg_test_noPipeline", err)
 		return
 	}
 	r.source, r.Pipeline.File = source, path
@@ -136,7 +130,7 @@ func (r *reader) pipelineFor(at problem.Place, own map[string]string) *pipeline.
 	}
 	for _, parameter := range p.Parameters {
 		if parameter.Unfilled && !parameter.Secret {
-			at.AddFrom(messages, "polyp_msg_test_unset", parameter.Name)
+			at.Add("polyp_msg_test_unset", parameter.Name)
 		}
 	}
 	return p
@@ -185,13 +179,13 @@ func (t *Test) readScript(at problem.Place, n *document.Node) {
 		if text, ok := n.JSON(at); ok && at.Count() == before && script != nil {
 			var err error
 			if line, err = script.Parse(text); err != nil {
-				at.AddFrom(messages, "polyp_msg_test_badLine", at, err)
+				at.Add("polyp_msg_test_badLine", at, err)
 			}
 		}
 		return line
 	})
 	if t.script != nil && len(t.script) == 0 {
-		at.Line(n.Line).AddFrom(messages, "polyp_msg_test_noScript")
+		at.Line(n.Line).Add("polyp_msg_test_noScript")
 	}
 }
 
@@ -204,7 +198,7 @@ func (t *Test) readReply(at problem.Place, n *document.Node) reply {
 	})
 	if cause, ok := params.Read[string](at.Key("error"), keys["error"]); ok {
 		if r.err = errors.New(cause); r.event != nil {
-			at.AddFrom(messages, "polyp_msg_test_replyAndError", at)
+			at.Add("polyp_msg_test_replyAndError", at)
 		}
 	}
 	return r
@@ -251,7 +245,7 @@ func (t *Test) readActor(at problem.Place, n *document.Node, kind string, fits f
 		}
 	}
 	if !slices.Contains(names, name) {
-		at.Line(n.Line).AddFrom(messages, "polyp_msg_test_unknownActor", at, kind, problem.Quote(name), problem.Choice{Got: name, Allowed: names})
+		at.Line(n.Line).Add("polyp_msg_test_unknownActor", at, kind, problem.Quote(name), problem.Choice{Got: name, Allowed: names})
 	}
 	return name
 }

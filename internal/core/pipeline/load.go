@@ -89,7 +89,7 @@ func Load(source []byte, opts Options) (*Pipeline, error) {
 		Options:   opts,
 		at:        problem.In(cmp.Or(opts.File, "pipeline")),
 		types:     types,
-		pipeline:  &Pipeline{Name: "pipeline", Lanes: DefaultLanes, Fuse: true, Source: source},
+		pipeline:  &Pipeline{Name: "pipeline", Lanes: DefaultLanes, Source: source},
 		named:     map[string]*draft{},
 		linkLines: map[*Link]int{},
 	}

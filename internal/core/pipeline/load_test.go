@@ -110,7 +110,7 @@ odder:judge load.late>in
 
 func TestDefaults(t *testing.T) {
 	p := mustLoad(t, "actors: [{name: t, type: tick, params: }]", pipeline.Options{})
-	same(t, "header", fmt.Sprintln(p.Name, p.Lanes, p.Fuse, p.Actors[0].Setup.Mode), "pipeline 8 true local\n")
+	same(t, "header", fmt.Sprintln(p.Name, p.Lanes, p.Fuse, p.Actors[0].Setup.Mode), "pipeline 8 false local\n")
 }
 
 func TestCoralCreationJSON(t *testing.T) {
