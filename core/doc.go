@@ -35,6 +35,10 @@
 //	default   the default, as it would be written in YAML
 //	options   makes a string an enumeration: "count=Events|time=Arrival time"
 //	semantic  a hint to editors: "multiline", "expression", "secret"
+//	tunable   "true" if stored state keeps its meaning when the value changes
+//
+// A change to any other parameter of a Stateful actor stops it while it holds
+// state, until the change is undone or the state is reset.
 //
 // Every worker has its own copy of the parameters and must not change them.
 // Fields without a param tag are for values that Init derives.

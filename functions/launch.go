@@ -1,27 +1,18 @@
 package functions
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/aws/aws-lambda-go/cfn"
 
-	"github.com/polyp-run/polyp/core"
-	"github.com/polyp-run/polyp/internal/catalog"
 	"github.com/polyp-run/polyp/internal/core/lane"
-	"github.com/polyp-run/polyp/internal/core/pipeline"
 	"github.com/polyp-run/polyp/internal/stack"
 )
 
 // Launch ends a deployment: it publishes the manifest and starts the actors that
 // act before their first event. The first one also runs PreSpawnInit.
 func Launch(ctx context.Context, c Config, first bool) error {
-	if err := checkLayouts(ctx, c); err != nil {
-		return err
-	}
 	if first {
 		c.Pipeline.PreSpawnInit()
 	}
@@ -36,38 +27,6 @@ func Launch(ctx context.Context, c Config, first bool) error {
 		}
 		if _, err := runtime.Command(ctx, lane.ID{Actor: host.Name}, lane.Command{Kind: lane.Start}); err != nil {
 			return fmt.Errorf("starting actor %s: %w", host.Name, err)
-		}
-	}
-	return nil
-}
-
-// checkLayouts fails an update whose actors could not use their stored state, so
-// that CloudFormation rolls it back instead of leaving them stuck.
-func checkLayouts(ctx context.Context, c Config) error {
-	manifest, err := stack.FetchManifest(ctx, c.Store())
-	if errors.Is(err, stack.ErrNoManifest) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	var custom []core.ActorType
-	for _, a := range c.Pipeline.Actors {
-		if !a.Builtin && !slices.ContainsFunc(custom, func(t core.ActorType) bool { return t.Name == a.Type.Name }) {
-			custom = append(custom, a.Type)
-		}
-	}
-	old, err := pipeline.Load(manifest.Source, pipeline.Options{
-		Builtins: catalog.Builtins(), Custom: custom, Mode: core.ModeLambda, Set: manifest.Values, AllowUnfilled: true,
-	})
-	if err != nil {
-		return nil // it used a type that is gone; each lane still checks its own state
-	}
-	for _, before := range old.Hosts() {
-		if after := c.Pipeline.Actor(before.Name); after != nil && before.Stateful() {
-			if was, now := lane.Layout(old, before), lane.Layout(c.Pipeline, after); was != now {
-				return fmt.Errorf("actor %s has the state of a %s, and would become %s; keep its type, grouping and lanes, "+
-					"or rename it to start afresh", before.Name, was, cmp.Or(now, "stateless"))
-			}
 		}
 	}
 	return nil

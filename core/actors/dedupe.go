@@ -19,7 +19,7 @@ var dedupeType = core.ActorType{
 // value that it carries.
 type dedupe struct {
 	Field  core.Path     `param:"field" label:"Field" doc:"The field that identifies an event."`
-	Within time.Duration `param:"within" label:"Within" doc:"How long after the first event its repeats are dropped."`
+	Within time.Duration `param:"within" tunable:"true" label:"Within" doc:"How long after the first event its repeats are dropped."`
 }
 
 type dedupeState struct{ Seen bool }

@@ -17,10 +17,10 @@ var fsmType = core.ActorType{
 }
 
 type fsm struct {
-	Key   core.Path                    `param:"key" label:"Input field" doc:"The field whose value picks the transition."`
-	Table map[string]map[string]string `param:"table" label:"Transitions" doc:"For each state, the next state for each input."`
+	Key   core.Path                    `param:"key" tunable:"true" label:"Input field" doc:"The field whose value picks the transition."`
+	Table map[string]map[string]string `param:"table" tunable:"true" label:"Transitions" doc:"For each state, the next state for each input."`
 	Start string                       `param:"s0" label:"Initial state" doc:"The state that a key starts in. It must be in the table."`
-	Emit  bool                         `param:"emit" label:"Emit" default:"false" doc:"Emit the event, plus from and to, on each change of state."`
+	Emit  bool                         `param:"emit" tunable:"true" label:"Emit" default:"false" doc:"Emit the event, plus from and to, on each change of state."`
 }
 
 // fsmState is zero in the initial state.

@@ -28,7 +28,7 @@ const (
 )
 
 type generator struct {
-	Format core.Value     `param:"format" label:"Format" doc:"An object. The strings N(MEAN, SD), U(MAX) and ['a', 'b'] are drawn anew for each event, and the rest is constant."`
+	Format core.Value     `param:"format" tunable:"true" label:"Format" doc:"An object. The strings N(MEAN, SD), U(MAX) and ['a', 'b'] are drawn anew for each event, and the rest is constant."`
 	Timer  generatorTimer `param:"timer" label:"Schedule" doc:"When to emit."`
 
 	template *template

@@ -11,8 +11,8 @@ var sampleType = core.ActorType{
 }
 
 type sample struct {
-	Fraction   *float64 `param:"fraction" label:"Fraction" doc:"The share to pass, from 0 to 1."`
-	Percentage *float64 `param:"percentage" label:"Percentage" doc:"The share to pass, from 0 to 100. It is ignored if there is a fraction."`
+	Fraction   *float64 `param:"fraction" tunable:"true" label:"Fraction" doc:"The share to pass, from 0 to 1."`
+	Percentage *float64 `param:"percentage" tunable:"true" label:"Percentage" doc:"The share to pass, from 0 to 100. It is ignored if there is a fraction."`
 
 	dice *dice
 }

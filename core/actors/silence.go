@@ -15,7 +15,7 @@ var silenceType = core.ActorType{
 }
 
 type silence struct {
-	After time.Duration `param:"after" label:"After" doc:"How long a key must be silent."`
+	After time.Duration `param:"after" tunable:"true" label:"After" doc:"How long a key must be silent."`
 }
 
 type silenceState struct{ LastSeen int64 }

@@ -15,7 +15,7 @@ var statsType = core.ActorType{
 
 type stats struct {
 	Field core.Path `param:"field" label:"Field" doc:"The number to keep statistics of."`
-	Emit  bool      `param:"emit" label:"Emit" default:"false" doc:"Emit the statistics after each event that has the field."`
+	Emit  bool      `param:"emit" tunable:"true" label:"Emit" default:"false" doc:"Emit the statistics after each event that has the field."`
 }
 
 type statsState struct {

@@ -12,8 +12,8 @@ var thresholdType = core.ActorType{
 
 type threshold struct {
 	Key   core.Path `param:"key" label:"Field" doc:"The number to watch."`
-	Level float64   `param:"threshold" label:"Threshold" doc:"The least value that counts as reaching it."`
-	On    string    `param:"on" label:"Emit on" default:"every" options:"every=Every event that reaches it|crossing=A change of side" doc:"Which events to emit."`
+	Level float64   `param:"threshold" tunable:"true" label:"Threshold" doc:"The least value that counts as reaching it."`
+	On    string    `param:"on" tunable:"true" label:"Emit on" default:"every" options:"every=Every event that reaches it|crossing=A change of side" doc:"Which events to emit."`
 
 	marker core.Value
 }

@@ -18,7 +18,7 @@ var timeDelayType = core.ActorType{
 // timeDelay stamps each buffered event with its due time. Its timer is always
 // that of the oldest.
 type timeDelay struct {
-	Seconds float64 `param:"delaySecs" label:"Delay (seconds)" doc:"How long each event waits, to the nearest millisecond."`
+	Seconds float64 `param:"delaySecs" tunable:"true" label:"Delay (seconds)" doc:"How long each event waits, to the nearest millisecond."`
 }
 
 func (d *timeDelay) Validate(core.Setup) error {

@@ -35,10 +35,10 @@ type window struct {
 	Sliding   *core.Extent   `param:"sliding" label:"Slide" doc:"How far each window starts after the one before. The default is number, so that windows neither overlap nor leave gaps."`
 	Timestamp *core.Path     `param:"timestamp" label:"Timestamp" doc:"The field with the event's own time. Without it, time means arrival time."`
 	Unit      *string        `param:"unit" label:"Timestamp unit" options:"ms=Milliseconds|s=Seconds" doc:"What a numeric timestamp counts since the Unix epoch. The default is ms."`
-	Lateness  *time.Duration `param:"lateness" label:"Lateness" doc:"How far a key's watermark stays behind its greatest timestamp. The default is 0."`
-	Idle      *time.Duration `param:"idle" label:"Idle time" doc:"The silence, on the clock, after which a key's open windows close. The default is number plus lateness, and 5m at least."`
+	Lateness  *time.Duration `param:"lateness" tunable:"true" label:"Lateness" doc:"How far a key's watermark stays behind its greatest timestamp. The default is 0."`
+	Idle      *time.Duration `param:"idle" tunable:"true" label:"Idle time" doc:"The silence, on the clock, after which a key's open windows close. The default is number plus lateness, and 5m at least."`
 	Aggregate *core.Value    `param:"aggregate" label:"Aggregates" doc:"Names, each with one of count(), sum(PATH), avg(PATH), min(PATH), max(PATH), sd(PATH), first(PATH) and last(PATH). The result carries these instead of data, and no events are stored."`
-	Partial   bool           `param:"partial" label:"Emit partial window" default:"false" doc:"Emit a key's incomplete count window at the end of input."`
+	Partial   bool           `param:"partial" tunable:"true" label:"Emit partial window" default:"false" doc:"Emit a key's incomplete count window at the end of input."`
 
 	windowing
 }

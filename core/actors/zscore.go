@@ -30,8 +30,8 @@ var statisticPaths = map[string][]string{
 
 type zScore struct {
 	Field core.Path `param:"field" label:"Field" doc:"The number to judge."`
-	Score float64   `param:"score" label:"Score" doc:"How many standard deviations from the average a value must exceed."`
-	Side  string    `param:"side" label:"Side" default:"high" options:"high=Above the average|low=Below the average|both=Either side" doc:"Which outliers to emit."`
+	Score float64   `param:"score" tunable:"true" label:"Score" doc:"How many standard deviations from the average a value must exceed."`
+	Side  string    `param:"side" tunable:"true" label:"Side" default:"high" options:"high=Above the average|low=Below the average|both=Either side" doc:"Which outliers to emit."`
 	By    *string   `param:"by" label:"Group field" doc:"With collect: the field that names the group whose statistics to read. The default is this actor's own key."`
 
 	by *core.Path

@@ -18,7 +18,7 @@ var geofenceType = core.ActorType{
 // geofence holds the parameters.
 type geofence struct {
 	Centre core.Point `param:"centre" label:"Centre" doc:"The middle of the circle."`
-	Radius float64    `param:"radiusKm" label:"Radius (km)" doc:"How far the circle reaches."`
+	Radius float64    `param:"radiusKm" tunable:"true" label:"Radius (km)" doc:"How far the circle reaches."`
 	Lng    core.Path  `param:"lng" label:"Longitude field" default:"lng" doc:"The event's degrees east."`
 	Lat    core.Path  `param:"lat" label:"Latitude field" default:"lat" doc:"The event's degrees north."`
 }

@@ -43,6 +43,7 @@ func (a *app) commands() []*cobra.Command {
 
 		// Deploy and operate it.
 		a.buildCommand(),
+		a.diffCommand(),
 	}
 }
 

@@ -70,9 +70,6 @@ func (s *session) answerNext() error {
 
 // show reads the committed visible state of another actor's key.
 func (s *session) show(actor *pipeline.Actor, key string) (state core.Event, err error) {
-	err = s.inspect(s.ctx, Of(s.Pipeline, actor, key), func(other *session) error {
-		state = other.lane.Show(key)
-		return nil
-	})
+	err = s.inspectKeys(s.ctx, Of(s.Pipeline, actor, key), func(l *step.Lane) { state = l.Show(key) })
 	return state, err
 }

@@ -57,9 +57,9 @@ type flushProgress struct {
 
 // Command sends a command to a lane, which applies it once.
 func (r *Runtime) Command(ctx context.Context, id ID, c Command) (Ticket, error) {
-	actor, err := r.actorOf(id)
-	if err != nil {
-		return Ticket{}, inLane(id, err)
+	actor := r.Pipeline.Actor(id.Actor)
+	if !r.hasQueue(actor) {
+		return Ticket{}, inLane(id, fmt.Errorf("its actor has no queue now; deploy it again, or delete what it holds with polyp reset %s", id.Actor))
 	}
 	ticket := Ticket{Lane: id, mark: mark{Sent: r.now(), Hash: r.unique()}}
 	sealed := codec.Seal(packet{Command: &command{Command: c, Mark: ticket.mark}})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/polyp-run/polyp/internal/core/step"
 	"github.com/polyp-run/polyp/internal/core/tree"
 )
 
@@ -119,6 +120,9 @@ func (s *session) run(packets []*packet) error {
 	if err := s.finishOutbox(); err != nil {
 		return err
 	}
+	if err := s.checkLayout(true); err != nil {
+		return err
+	}
 	idle := s.setTime(packets)
 	if err := s.runTimers(); err != nil {
 		return err
@@ -173,9 +177,13 @@ func (s *session) take(p *packet) error {
 // apply takes one parcel, and calls taken so that the same commit records it.
 func (s *session) apply(p parcel, name func() string, taken func()) error {
 	err := s.do(name, func(error) error {
-		if p.Reject != nil {
+		switch {
+		case p.Reject != nil:
 			s.setAside(*p.Reject)
-		} else {
+		case s.misaddressed(p.Message):
+			m := p.Message
+			s.router.deliver(s.actor, s.actor.PortIndex(m.Port), m.Link, step.Result{Key: m.Key, Event: m.Event, Origin: m.Origin})
+		default:
 			s.lane.Apply(p.Message)
 			s.pending.Events++
 			s.weight += p.weight()
@@ -187,4 +195,15 @@ func (s *session) apply(p parcel, name func() string, taken func()) error {
 		return err
 	}
 	return s.runTimers()
+}
+
+// misaddressed reports whether a message was sent before a deployment that changed
+// the actor's key or lanes, and so has to be sent on.
+func (s *session) misaddressed(m *step.Message) bool {
+	port := s.actor.PortIndex(m.Port)
+	if port < 0 || !s.actor.Stateful() {
+		return false
+	}
+	key, err := step.KeyOf(s.actor, port, m.Event, m.Key)
+	return err != nil || key != m.Key || Of(s.Pipeline, s.actor, key) != s.id
 }

@@ -2,9 +2,7 @@ package lane
 
 import (
 	"encoding/binary"
-	"fmt"
 
-	"github.com/polyp-run/polyp/internal/core/pipeline"
 	"github.com/polyp-run/polyp/internal/core/step"
 	"github.com/polyp-run/polyp/internal/core/tree"
 )
@@ -12,11 +10,12 @@ import (
 // head is what a lane's head item holds.
 type head struct {
 	// Version counts commits. Pieces are named after it.
-	Version     uint64     `cbor:"1,keyasint"`
-	Incarnation uint64     `cbor:"2,keyasint"`
-	Layout      string     `cbor:"3,keyasint"`
-	Clock       step.Clock `cbor:"4,keyasint"`
-	Tree        tree.Root  `cbor:"5,keyasint"`
+	Version     uint64 `cbor:"1,keyasint"`
+	Incarnation uint64 `cbor:"2,keyasint"`
+	// Layout is the fingerprint of the layout under which the keys were saved.
+	Layout uint64     `cbor:"3,keyasint,omitempty"`
+	Clock  step.Clock `cbor:"4,keyasint"`
+	Tree   tree.Root  `cbor:"5,keyasint"`
 	// Outbox is there until it is known to be sent.
 	Outbox *outbox `cbor:"6,keyasint,omitempty"`
 
@@ -62,26 +61,3 @@ func numberOf(key string) uint64 {
 
 // after returns the least key that follows all with this prefix.
 func after(prefix string) string { return string(rune(prefix[0] + 1)) }
-
-// Layout says what must stay the same for an actor to use its stored state. A
-// stateless actor has none to lose.
-func Layout(p *pipeline.Pipeline, actor *pipeline.Actor) string {
-	switch {
-	case !actor.Stateful():
-		return ""
-	case !actor.Grouped:
-		return actor.Type.Name
-	}
-	return fmt.Sprintf("%s by key in %d lanes", actor.Type.Name, p.LanesOf(actor))
-}
-
-func checkLayout(stored, wanted string) error {
-	if stored == wanted || stored == "" {
-		return nil
-	}
-	if wanted == "" {
-		wanted = "stateless"
-	}
-	return stuck(fmt.Errorf("its state is that of a %s, and the actor is now %s; "+
-		"restore the old type, grouping and lanes, or rename the actor to start it afresh", stored, wanted))
-}

@@ -34,9 +34,13 @@ func (id ID) String() string { return id.Actor + "/" + strconv.Itoa(id.Number) }
 
 // IDs lists an actor's lanes.
 func IDs(p *pipeline.Pipeline, actor *pipeline.Actor) []ID {
-	ids := make([]ID, p.LanesOf(actor))
+	return idsOf(actor.Name, p.LanesOf(actor))
+}
+
+func idsOf(actor string, lanes int) []ID {
+	ids := make([]ID, lanes)
 	for i := range ids {
-		ids[i] = ID{actor.Name, i}
+		ids[i] = ID{actor, i}
 	}
 	return ids
 }
@@ -118,6 +122,7 @@ type Runtime struct {
 	// holds the stateless lanes of actors that run inside another's function.
 	workers []*step.Worker
 	passing []*step.Lane
+	layouts map[string]layout
 }
 
 // New returns a runtime with nothing cached.
@@ -131,6 +136,7 @@ func New(config Config) *Runtime {
 		cache:   tree.NewCache(config.Tuning.CacheBytes),
 		workers: make([]*step.Worker, actors),
 		passing: make([]*step.Lane, actors),
+		layouts: map[string]layout{},
 	}
 }
 
@@ -155,18 +161,16 @@ func (r *Runtime) unique() uint64 {
 func parseID(group string) (ID, error) {
 	actor, digits, _ := strings.Cut(group, "/")
 	number, err := strconv.Atoi(digits)
-	if id := (ID{actor, number}); err == nil && id.String() == group {
+	if id := (ID{actor, number}); err == nil && number >= 0 && id.String() == group {
 		return id, nil
 	}
 	return ID{}, stuck(fmt.Errorf("message group %q is not a lane", group))
 }
 
-func (r *Runtime) actorOf(id ID) (*pipeline.Actor, error) {
-	actor := r.Pipeline.Actor(id.Actor)
-	if actor == nil || id.Number < 0 || id.Number >= r.Pipeline.LanesOf(actor) {
-		return nil, stuck(fmt.Errorf("pipeline %s has no such lane", r.Pipeline.Name))
-	}
-	return actor, nil
+// hasQueue reports whether packets can be sent to an actor, which may be nil.
+// Its lanes may have higher numbers than it now uses, from an earlier deployment.
+func (r *Runtime) hasQueue(actor *pipeline.Actor) bool {
+	return actor != nil && r.Pipeline.LanesOf(actor) > 0
 }
 
 func queueOf(actor *pipeline.Actor) Address { return Address{LaneQueue, actor.Type.Name} }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/polyp-run/polyp/core"
 	"github.com/polyp-run/polyp/internal/core/codec"
 	"github.com/polyp-run/polyp/internal/core/pipeline"
 	"github.com/polyp-run/polyp/internal/core/step"
@@ -17,6 +18,9 @@ type session struct {
 	actor  *pipeline.Actor
 	lane   *step.Lane
 	router router
+	// removed says that the pipeline no longer has the actor. A stand-in sets aside
+	// what was on its way, and leaves the lane's keys as they are, for a rollback.
+	removed bool
 
 	cursors map[string]*cursor
 	unsent  unsent
@@ -41,13 +45,9 @@ const maxAttempts = 5
 
 // withLane runs work on the lane's newest state, and again if that goes stale.
 func (r *Runtime) withLane(ctx context.Context, id ID, work func(*session) error) (err error) {
-	actor, err := r.actorOf(id)
-	if err != nil {
-		return err
-	}
 	var previous *session
 	for range maxAttempts {
-		s, openErr := r.openSession(ctx, id, actor)
+		s, openErr := r.openSession(ctx, id)
 		if openErr != nil {
 			return openErr
 		}
@@ -65,13 +65,18 @@ func (r *Runtime) withLane(ctx context.Context, id ID, work func(*session) error
 	return err
 }
 
-func (r *Runtime) openSession(ctx context.Context, id ID, actor *pipeline.Actor) (*session, error) {
-	state, err := r.openState(ctx, id.String(), Layout(r.Pipeline, actor))
+func (r *Runtime) openSession(ctx context.Context, id ID) (*session, error) {
+	state, err := r.openState(ctx, id.String())
 	if err != nil {
 		return nil, err
 	}
-	s := &session{state: state, id: id, actor: actor, cursors: map[string]*cursor{}, report: &Report{}}
-	s.lane = step.NewLane(r.worker(actor), s.tree, s.head.Clock, 0)
+	s := &session{state: state, id: id, actor: r.Pipeline.Actor(id.Actor), cursors: map[string]*cursor{}, report: &Report{}}
+	if s.removed = s.actor == nil || s.actor.IsOutput(); s.removed {
+		s.actor = &pipeline.Actor{Name: id.Actor, New: func() core.Actor { return nil }}
+		s.lane = step.NewLane(step.NewWorker(s.actor), nil, s.head.Clock, 0)
+	} else {
+		s.lane = step.NewLane(r.worker(s.actor), s.tree, s.head.Clock, 0)
+	}
 	s.router = router{Runtime: r, number: id.Number, sink: s}
 	return s, nil
 }
@@ -80,9 +85,13 @@ func (r *Runtime) openSession(ctx context.Context, id ID, actor *pipeline.Actor)
 // The unit must record its own progress, because a commit may follow at once.
 // Name is called only if the unit has to be told from others.
 func (s *session) do(name func() string, unit func(refusal error) error) error {
-	refusal, err := s.accuse(name)
+	poison, err := s.accuse(name)
 	if err != nil {
 		return err
+	}
+	refusal := poison
+	if s.removed {
+		refusal = errRemoved
 	}
 	s.lane.Refuse(refusal)
 	s.router.now, s.router.refusal = s.lane.Now(), refusal
@@ -98,7 +107,7 @@ func (s *session) do(name func() string, unit func(refusal error) error) error {
 	s.changed = true
 	s.weight += unitOverhead
 
-	if narrow := s.acquit(refusal != nil); !narrow && s.weight < s.Tuning.StepBytes && !s.timeLimit.passed() {
+	if narrow := s.acquit(poison != nil); !narrow && s.weight < s.Tuning.StepBytes && !s.timeLimit.passed() {
 		return nil
 	}
 	if err := s.commit(); err != nil {
@@ -106,6 +115,8 @@ func (s *session) do(name func() string, unit func(refusal error) error) error {
 	}
 	return s.timeLimit.check()
 }
+
+var errRemoved = errors.New("a deployment removed or renamed the actor while this was on its way")
 
 // unitOverhead is about the memory that a touched key takes.
 const unitOverhead = 256
@@ -135,9 +146,11 @@ func (s *session) commit() error {
 }
 
 func (s *session) commitAsIs() error {
-	s.head.Clock = s.lane.Save(&s.batch)
+	if !s.removed {
+		s.head.Clock = s.lane.Save(&s.batch)
+		s.arm(s.head.Clock.Due)
+	}
 	s.saveCursors()
-	s.arm(s.head.Clock.Due)
 	letters, err := s.packOutbox()
 	if err != nil {
 		return err

@@ -29,7 +29,7 @@ type state struct {
 	littered bool
 }
 
-func (r *Runtime) openState(ctx context.Context, name, layout string) (*state, error) {
+func (r *Runtime) openState(ctx context.Context, name string) (*state, error) {
 	stored, err := r.Store.Head(ctx, name)
 	if err != nil {
 		return nil, err
@@ -40,10 +40,6 @@ func (r *Runtime) openState(ctx context.Context, name, layout string) (*state, e
 	} else if err := codec.Unseal(stored.Data, &s.head); err != nil {
 		return nil, stuck(fmt.Errorf("its head cannot be read: %w", err))
 	}
-	if err := checkLayout(s.head.Layout, layout); err != nil {
-		return nil, err
-	}
-	s.head.Layout = layout
 	s.pieces = &pieces{ctx: ctx, store: r.Store, lane: name}
 	s.pieces.begin(s.head.Version+1, r.unique())
 	if s.tree, err = tree.Open(s.head.Tree, s.pieces, r.cache, r.Tuning.Shape); err != nil {

@@ -74,9 +74,9 @@ func (r *Runtime) nextHop(record Record) (*addressed, error) {
 	if err != nil {
 		return nil, err
 	}
-	actor, err := r.actorOf(id)
+	actor := r.Pipeline.Actor(id.Actor)
 	switch {
-	case err != nil:
+	case !r.hasQueue(actor):
 		return nil, nil
 	case p.Wake.Due > r.now():
 		return &addressed{Address{Kind: TimerQueue}, r.delayed(p.Wake)}, nil

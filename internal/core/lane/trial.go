@@ -83,7 +83,7 @@ func (s *session) closeTrial() {
 // pardon takes back this session's strike after an ordinary error, since the
 // process has lived to see it. If that fails too, the strike stands.
 func (s *session) pardon() {
-	current, err := s.openState(s.ctx, s.name, s.head.Layout)
+	current, err := s.openState(s.ctx, s.name)
 	if err != nil || current.head.Trial == nil {
 		return
 	}

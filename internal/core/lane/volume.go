@@ -27,7 +27,7 @@ func OpenVolume(ctx context.Context, store Store, random io.Reader, name string)
 	tuning := DefaultTuning
 	tuning.HeadBytes = volumeHeadBytes
 	r := &Runtime{Config: Config{Store: store, Random: random, Tuning: tuning}, cache: tree.NewCache(volumeCacheBytes)}
-	s, err := r.openState(ctx, name, "")
+	s, err := r.openState(ctx, name)
 	if err != nil {
 		return nil, err
 	}

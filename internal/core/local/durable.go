@@ -42,8 +42,8 @@ type savedRun struct {
 }
 
 type savedActor struct {
-	Clock step.Clock `cbor:"1,keyasint"`
-	Form  form       `cbor:"2,keyasint"`
+	Clock  step.Clock     `cbor:"1,keyasint"`
+	Layout pipeline.Facts `cbor:"2,keyasint"`
 }
 
 // outbox is committed with the state that produced it, and removed once it has

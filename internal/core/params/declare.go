@@ -63,6 +63,8 @@ type Field struct {
 	Required bool       `json:"required"`
 	Default  core.Value `json:"default,omitempty"`
 	Semantic string     `json:"semantic,omitempty"`
+	// Tunable says that the value may change while the actor holds state.
+	Tunable bool `json:"tunable,omitempty"`
 
 	index    []int
 	fallback *document.Node
@@ -149,6 +151,7 @@ func declareFields(t reflect.Type, outer []reflect.Type) ([]Field, error) {
 func declareField(owner reflect.Type, source reflect.StructField, outer []reflect.Type) (Field, error) {
 	tag := source.Tag
 	f := Field{Name: tag.Get("param"), Label: tag.Get("label"), Description: tag.Get("doc"), Semantic: tag.Get("semantic"), index: source.Index}
+	f.Tunable = tag.Get("tunable") == "true"
 	if f.Label == "" {
 		f.Label = f.Name
 	}

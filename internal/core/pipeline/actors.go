@@ -133,7 +133,8 @@ func (d *draft) readParams() {
 	if n == nil {
 		n = &document.Node{Kind: document.Null, Line: d.Line}
 	}
-	declared := params.Type{Kind: params.Object, Fields: d.info.Params}
+	d.Params = d.info.Params
+	declared := params.Type{Kind: params.Object, Fields: d.Params}
 	prototype := reflect.ValueOf(d.Type.Actor).Elem()
 	decode := func(decoder *params.Decoder, at problem.Place) (core.Actor, bool) {
 		actor := reflect.New(prototype.Type())

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/internal/core/params"
 )
 
 // Port names that every actor shares.
@@ -69,6 +70,8 @@ type Actor struct {
 	Type  core.ActorType
 	// Builtin actors are trusted to emit valid JSON and not to hang.
 	Builtin bool
+	// Params are those that the type declares.
+	Params []params.Field
 	// New returns a fresh copy of the actor with its parameters set and no hook run.
 	New   func() core.Actor
 	Setup core.Setup

@@ -7,6 +7,7 @@
 package step
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -164,7 +165,7 @@ var errExited = errors.New("the actor has ended, as its timeout with mode exit a
 func (l *Lane) Apply(m *Message) {
 	port := l.actor.PortIndex(m.Port)
 	if port < 0 {
-		l.setAside(m, fmt.Errorf("the actor has no input port %q", m.Port))
+		l.setAside(m, cmp.Or(l.refusal, fmt.Errorf("the actor has no input port %q", m.Port)))
 		return
 	}
 	subkey, err := l.admit(m)

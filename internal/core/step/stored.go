@@ -31,8 +31,24 @@ const (
 	itemPrefix   = "l" // + length and slot name + list id + item number
 	timerPrefix  = "t" // + due time + slot name
 	recordsEnd   = itemPrefix
+	itemsEnd     = "m"
 	timersEnd    = "u"
 )
+
+// HoldsKeys reports whether a backing has the state of any key.
+func HoldsKeys(backing Backing) (holds bool, err error) {
+	err = backing.Scan(recordPrefix, recordsEnd, func(string, []byte) bool {
+		holds = true
+		return false
+	})
+	return holds, err
+}
+
+// Erase deletes all that a lane has saved.
+func Erase(changes Changes) {
+	changes.Delete(recordPrefix, itemsEnd)
+	changes.Delete(timerPrefix, timersEnd)
+}
 
 // How much one read of the backing asks for.
 const (
