@@ -10,6 +10,7 @@ func (a *app) runCommand() *cobra.Command {
 	var (
 		files    sessionFiles
 		endpoint string
+		flush    bool
 	)
 	cmd := &cobra.Command{
 		Use:   "run PIPELINE [FILE]",
@@ -20,23 +21,34 @@ JSON Lines as they arise.
 
 A bad event is set aside and reported with its line, the rest go on, and the exit
 status is 3. At the end of input, time windows close, delays fire and waiting
-messages expire.`,
+messages expire.
+
+With --state, what is held at the end stays in the folder for the next run, and
+the end of input closes nothing unless --flush is given. The files of --output
+and --dead are added to. The folder does not remember how far a file was read:
+if a run is killed and its file is fed again, the events that it had already
+saved count twice. Ctrl-C saves, and says at which line it stopped.`,
 		Example: `  polyp run pipeline.yaml events.jsonl
   tail -f events.jsonl | polyp run pipeline.yaml --dead dead.jsonl
   polyp run join.yaml --input orders=orders.jsonl --input payments=payments.jsonl \
       --output unpaid=unpaid.jsonl
+  polyp run pipeline.yaml monday.jsonl --state state
   polyp run pipeline.yaml events.jsonl --endpoint http://localhost:4566`,
 		Args: takes("PIPELINE", "[FILE]"),
 	}
-	loader := a.newLoader(cmd)
+	loader, state := a.newLoader(cmd), newStateFolder(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&files.inputs, "input", nil, "feed an input from a file, as `NAME=FILE` (repeatable; - is standard input)")
 	flags.StringArrayVar(&files.outputs, "output", nil, "send an output to a file, as `NAME=FILE` (repeatable)")
 	flags.StringVar(&files.dead, "dead", "", deadUsage)
+	flags.BoolVar(&flush, "flush", false, "with --state, apply the end of input as a run without it does")
 	flags.StringVar(&endpoint, "endpoint", "", "run through the Lambda handlers, on the SQS and DynamoDB at `URL`")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		mode, remote := core.ModeLocal, flags.Changed("endpoint")
+		if remote && state.given() {
+			return usagef("--state cannot be used with --endpoint, which keeps its state in DynamoDB and removes it at the end")
+		}
 		if remote {
 			mode = core.ModeLambda
 		}
@@ -48,13 +60,18 @@ messages expire.`,
 		if err := s.chooseSources(args[1:], files.inputs, !remote); err != nil {
 			return err
 		}
+		if err := state.open(); err != nil {
+			return err
+		}
+		defer state.close()
+		files.appending = state.given()
 		if err := s.open(args[0], files); err != nil {
 			return err
 		}
 		if remote {
 			return s.finish(runEndpoint(cmd.Context(), s, endpoint))
 		}
-		return s.finish(runLocally(cmd.Context(), s))
+		return s.finish(runLocally(cmd.Context(), s, state, flush || !state.given()))
 	}
 	return cmd
 }

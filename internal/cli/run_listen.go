@@ -67,8 +67,8 @@ func (l *listeners) run(ctx context.Context, entry *pipeline.Actor) error {
 	return nil
 }
 
-// accept handles a delivery and writes its results, after which the listener may
-// acknowledge it.
+// accept handles a delivery, saves it and writes its results, after which the
+// listener may acknowledge it.
 func (r *localRun) accept(d delivery) error {
 	now := wallClock()
 	if event, err := rawjson.Object(d.body, rawjson.EventLimits); err != nil {
@@ -76,5 +76,5 @@ func (r *localRun) accept(d delivery) error {
 	} else if err := r.engine.Feed(now, d.entry, event, d.origin); err != nil {
 		return err
 	}
-	return r.flush()
+	return r.commit()
 }

@@ -15,7 +15,11 @@ import (
 	"github.com/polyp-run/polyp/internal/events"
 )
 
-const ballast = 12 << 20
+const (
+	ballast = 12 << 20
+	// commitEvery is the longest that a backlog of input puts off a commit.
+	commitEvery = 250 * time.Millisecond
+)
 
 // localRun drives an engine by the wall clock. Events are read and checked on
 // other goroutines, and only this one touches the engine.
@@ -28,14 +32,19 @@ type localRun struct {
 	// slow says that one event may take as long as an outside call, so the clock
 	// is read and results are written for each, not for each batch.
 	slow bool
+	// durable says that the engine has a state folder, and committed when it last wrote there.
+	durable   bool
+	committed time.Time
+	// reached holds the line of the last item taken from each source.
+	reached []int
 }
 
-func runLocally(interrupt context.Context, s *session) error {
+func runLocally(interrupt context.Context, s *session, state *stateFolder, flush bool) error {
 	// Input that never ends by itself is ended by Ctrl-C, and the engine must
-	// outlive that to apply the end of input.
+	// outlive that to apply the end of input, or to save whole events.
 	endless := len(s.listeners) > 0 || len(s.sources) == 0
 	base := interrupt
-	if endless {
+	if endless || state.given() {
 		base = context.WithoutCancel(interrupt)
 	}
 	ctx, stop := context.WithCancelCause(base)
@@ -46,12 +55,15 @@ func runLocally(interrupt context.Context, s *session) error {
 	defer runtime.KeepAlive(make([]byte, ballast))
 
 	options := s.engineOptions(func(result local.Result) []byte { return result.Event }, stop)
-	options.Start, options.RunID = wallClock(), rand.Text()
-	engine, err := local.New(ctx, s.pipeline, options)
+	options.Start, options.RunID, options.Sync = wallClock(), rand.Text(), s.flush
+	engine, err := state.newEngine(ctx, s.pipeline, options)
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	r := &localRun{session: s, engine: engine, slow: slices.ContainsFunc(s.pipeline.Actors, isCaller)}
+	r := &localRun{
+		session: s, engine: engine, slow: slices.ContainsFunc(s.pipeline.Actors, isCaller),
+		durable: state.given(), reached: make([]int, len(s.sources)),
+	}
 	if len(s.sources) > 0 {
 		r.batches = s.read(ctx)
 	}
@@ -60,14 +72,46 @@ func runLocally(interrupt context.Context, s *session) error {
 	r.listening.stop()
 
 	if err == nil || endless && errors.Is(err, context.Canceled) {
-		err = cmp.Or(engine.Advance(wallClock()), engine.Flush())
+		if err = engine.Advance(wallClock()); err == nil && flush {
+			err = engine.Flush()
+		}
 	}
-	if err = cmp.Or(s.results.Err(), err); err == nil || errors.Is(err, context.Canceled) {
-		held, heldErr := engine.Held()
-		s.reportHeld(held)
-		err = cmp.Or(err, heldErr)
+	return cmp.Or(r.end(err), engine.Close())
+}
+
+// end saves what a run that stopped with err has done, and says what it left undone.
+func (r *localRun) end(err error) error {
+	if failed := cmp.Or(r.results.Err(), r.engine.Commit()); failed != nil {
+		return failed
 	}
-	return cmp.Or(err, engine.Close())
+	if r.durable && r.batches != nil {
+		for i, source := range r.sources {
+			r.notef("the state is saved as far as line %d of %s", r.reached[i], source.name)
+		}
+	}
+	if err != nil && !errors.Is(err, context.Canceled) {
+		return err
+	}
+	held, heldErr := r.engine.Held()
+	r.reportHeld(held)
+	return cmp.Or(err, heldErr)
+}
+
+// commit saves the state, if there is a folder for it, and writes the results.
+func (r *localRun) commit() error {
+	if err := r.engine.Commit(); err != nil {
+		return err
+	}
+	r.committed = time.Now()
+	return r.flush()
+}
+
+// commitUnlessBusy lets batches that are waiting share one write to the state folder.
+func (r *localRun) commitUnlessBusy() error {
+	if r.durable && len(r.batches) > 0 && time.Since(r.committed) < commitEvery {
+		return nil
+	}
+	return r.commit()
 }
 
 func wallClock() int64 { return time.Now().UnixMilli() }
@@ -81,7 +125,7 @@ func (r *localRun) untilEndOfInput(interrupt context.Context) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for r.batches != nil || r.listening.running > 0 || len(r.sources) == 0 && r.generating() {
-		if err := r.flush(); err != nil {
+		if err := r.commitUnlessBusy(); err != nil {
 			return err
 		}
 		timer.Stop()
@@ -127,6 +171,7 @@ func (r *localRun) feed(interrupt context.Context, batch events.Batch) error {
 	defer batch.Recycle()
 	now := wallClock()
 	for _, item := range batch.Items {
+		r.reached[item.Source] = item.Line
 		if item.Problem != nil {
 			r.refuse(item)
 			continue
@@ -135,7 +180,7 @@ func (r *localRun) feed(interrupt context.Context, batch events.Batch) error {
 			return err
 		}
 		if r.slow {
-			if err := cmp.Or(r.flush(), interrupt.Err()); err != nil {
+			if err := cmp.Or(r.commit(), interrupt.Err()); err != nil {
 				return err
 			}
 			now = wallClock()

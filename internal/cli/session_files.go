@@ -18,12 +18,14 @@ type sessionFiles struct {
 	dead            string
 	// labelled says that results name their output already.
 	labelled bool
+	// appending keeps what the files hold, for a run that carries on from another.
+	appending bool
 }
 
 // open opens all that the session writes. No file is emptied or left created
 // unless all of them are good.
 func (s *session) open(pipelinePath string, files sessionFiles) error {
-	d := &destinations{stdout: s.app.stdout}
+	d := &destinations{stdout: s.app.stdout, appending: files.appending}
 	if info, err := os.Stat(pipelinePath); err == nil {
 		d.read = append(d.read, info)
 	}
@@ -36,7 +38,7 @@ func (s *session) open(pipelinePath string, files sessionFiles) error {
 		s.closeSources()
 		return err
 	}
-	if s.written, err = d.files, d.truncate(); err != nil {
+	if s.written, err = d.files, d.prepare(); err != nil {
 		return err
 	}
 	s.results = events.NewPrinter(routes)
@@ -85,6 +87,7 @@ type destinations struct {
 	stdout, shown io.Writer
 	files         []*os.File
 	created       []string
+	appending     bool
 }
 
 func (d *destinations) open(path string) (io.Writer, error) {
@@ -107,7 +110,11 @@ func (d *destinations) open(path string) (io.Writer, error) {
 			}
 		}
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	mode := os.O_WRONLY | os.O_CREATE
+	if d.appending {
+		mode |= os.O_APPEND
+	}
+	file, err := os.OpenFile(path, mode, 0o666)
 	if err != nil {
 		return nil, usageError{err}
 	}
@@ -124,15 +131,32 @@ func (d *destinations) checkNotRead(name string, info fs.FileInfo) error {
 	return nil
 }
 
-func (d *destinations) truncate() error {
+// prepare readies each file for its first line.
+func (d *destinations) prepare() (err error) {
 	for _, file := range d.files {
-		if isRegular(infoOf(file)) {
-			if err := file.Truncate(0); err != nil {
-				return err
-			}
+		switch info := infoOf(file); {
+		case err != nil || !isRegular(info) || info.Size() == 0:
+		case d.appending:
+			err = endLastLine(file, info.Size())
+		default:
+			err = file.Truncate(0)
 		}
 	}
-	return nil
+	return err
+}
+
+// endLastLine keeps a line that a killed run left unfinished from spoiling the next.
+func endLastLine(file *os.File, size int64) error {
+	readable, err := os.Open(file.Name())
+	if err != nil {
+		return err
+	}
+	defer readable.Close()
+	last := []byte{0}
+	if _, err = readable.ReadAt(last, size-1); err == nil && last[0] != '\n' {
+		_, err = file.WriteString("\n")
+	}
+	return err
 }
 
 func (d *destinations) abandon() {
