@@ -13,6 +13,7 @@ import (
 
 const (
 	defaultTimeout = time.Minute
+	startTimeout   = 15 * time.Minute
 	// plainBatchSize is the most that a mapping takes from a FIFO queue, or from
 	// any queue without a batch window.
 	plainBatchSize = 10
@@ -94,9 +95,10 @@ func (d *description) addTimer(laneQueues []lane.Address) {
 }
 
 // addStart adds the function that CloudFormation calls at the end of a deploy.
-// It runs PreSpawnInit, publishes the manifest and sends the Start command.
+// It waits for the queues that an update deletes, runs PreSpawnInit, publishes
+// the manifest and sends the Start command.
 func (d *description) addStart() {
-	f := stack.Function{Handler: stack.StartHandler, Timeout: d.timeout, Table: headActions}
+	f := stack.Function{Handler: stack.StartHandler, Timeout: startTimeout, Table: headActions}
 	for _, host := range d.p.Hosts() {
 		if host.NeedsStart() {
 			f.Sends = appendNew(f.Sends, addressOf(host))

@@ -188,7 +188,8 @@ func (*sam) SortKey() string              { return stack.SortKey }
 func (*sam) BlobDays() int                { return int(stack.BlobRetention.Hours() / 24) }
 func (s *sam) Hash() string               { return fmt.Sprintf("%x", sha256.Sum256(s.Pipeline.Source)) }
 func (samQueue) Retention() time.Duration { return stack.Retention }
+func (q samQueue) IsLane() bool           { return q.Address.Kind == lane.LaneQueue }
 
 // StartTimeout covers Lambda's three attempts and the minutes between them.
 // Without it, CloudFormation would wait an hour for a function that has died.
-func (s *sam) StartTimeout() int { return int((3*s.Timeout + 5*time.Minute).Seconds()) }
+func (*sam) StartTimeout() int { return int((3*startTimeout + 5*time.Minute).Seconds()) }

@@ -21,6 +21,8 @@ type Clients struct {
 	SQS      infra.SQS
 	SNS      infra.SNS
 	S3       infra.S3
+	// Queues serves only the start function, when CloudFormation updates a stack.
+	Queues infra.QueueReader
 }
 
 // Config is all that a handler knows of the world.

@@ -77,12 +77,12 @@ func TestInvocationReportsFailuresAndLogsNoContents(t *testing.T) {
 	if err != nil || response != `{"batchItemFailures":null}` {
 		t.Fatalf("got %s and %v", response, err)
 	}
-	stray := events.SQSMessage{MessageId: "bad", Body: "?", EventSourceARN: queueARN("lane_input.fifo"), Attributes: map[string]string{"MessageGroupId": "gone/0"}}
+	stray := events.SQSMessage{MessageId: "bad", Body: "?", EventSourceARN: queueARN("lane_input.fifo"), Attributes: map[string]string{"MessageGroupId": "stray"}}
 	response, err = invoke(t, f, append(aws.sent, stray)...)
 	if err != nil || response != `{"batchItemFailures":[{"itemIdentifier":"bad"}]}` {
 		t.Errorf("got %s and %v", response, err)
 	}
-	for _, want := range []string{`"Stack":"s"`, `"Events":1,"Results":1,"DeadLetters":1,"Stuck":1`, `"Namespace":"Polyp","Dimensions":[["Stack"]]`, "lane gone/0"} {
+	for _, want := range []string{`"Stack":"s"`, `"Events":1,"Results":1,"DeadLetters":1,"Stuck":1`, `"Namespace":"Polyp","Dimensions":[["Stack"]]`, "lane stray"} {
 		if !strings.Contains(log.String(), want) || strings.Contains(log.String(), "private") {
 			t.Errorf("want %s, and no event's contents, in\n%s", want, &log)
 		}

@@ -7,7 +7,6 @@ import (
 	"github.com/aws/aws-lambda-go/cfn"
 
 	"github.com/polyp-run/polyp/internal/core/lane"
-	"github.com/polyp-run/polyp/internal/stack"
 )
 
 // Launch ends a deployment: it publishes the manifest and starts the actors that
@@ -16,8 +15,7 @@ func Launch(ctx context.Context, c Config, first bool) error {
 	if first {
 		c.Pipeline.PreSpawnInit()
 	}
-	manifest := stack.Manifest{Environment: c.Environment, Source: c.Pipeline.Source}
-	if err := manifest.Publish(ctx, c.Store()); err != nil {
+	if err := c.manifest().Publish(ctx, c.Store()); err != nil {
 		return err
 	}
 	runtime := c.Runtime()
@@ -45,6 +43,9 @@ func launcher(configure func(context.Context) (Config, error)) cfn.CustomResourc
 		ctx, cancel := withTimeToAnswer(ctx)
 		defer cancel()
 		c, err := configure(ctx)
+		if err == nil && event.RequestType == cfn.RequestUpdate {
+			err = awaitRetired(ctx, c)
+		}
 		if err == nil {
 			err = Launch(ctx, c, event.RequestType == cfn.RequestCreate)
 		}

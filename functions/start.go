@@ -65,6 +65,7 @@ func fromEnvironment(ctx context.Context, handler string, types []core.ActorType
 	c := Config{Pipeline: p, Resources: deploy.Describe(p), Environment: env, Log: os.Stdout, Clients: Clients{
 		DynamoDB: dynamodb.NewFromConfig(account),
 		SQS:      sqs.NewFromConfig(account),
+		Queues:   sqs.NewFromConfig(account),
 		SNS:      sns.NewFromConfig(account),
 		// An emulator has no host name for each bucket.
 		S3: s3.NewFromConfig(account, func(o *s3.Options) { o.UsePathStyle = o.BaseEndpoint != nil }),

@@ -75,6 +75,9 @@ func Markdown(types []pipeline.TypeInfo) string {
 		}
 		for _, f := range flatten("", t.Params) {
 			meaning := f.Description
+			if f.Tunable {
+				meaning += " [Tunable](redeploy.md#what-state-depends-on)."
+			}
 			for _, option := range optionsOf(f.Type) {
 				meaning += fmt.Sprintf("<br>`%s`: %s", option.Value, option.Label)
 			}

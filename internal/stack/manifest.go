@@ -22,12 +22,17 @@ const (
 // ErrNoManifest says that a table exists but its stack has not been started.
 var ErrNoManifest = errors.New("the stack has no manifest: its deployment has not finished")
 
+// ErrDamagedManifest says that a manifest cannot be decoded.
+var ErrDamagedManifest = errors.New("the stack's manifest is damaged; deploy any change to the pipeline file to rewrite it")
+
 // Manifest is a stack's account of itself, kept in its table. With it a command
 // needs only the stack's name, on AWS and on an emulator alike. It holds no secret.
 type Manifest struct {
 	Environment
 	// Source is the pipeline file.
 	Source []byte `json:"source"`
+	// Types are the actor types that have a queue.
+	Types []string `json:"types,omitempty"`
 }
 
 type storedManifest struct {
@@ -84,7 +89,7 @@ func FetchManifest(ctx context.Context, store lane.Store) (Manifest, error) {
 		err = json.NewDecoder(zip).Decode(&stored)
 	}
 	if err != nil {
-		return Manifest{}, fmt.Errorf("the stack's manifest is damaged; deploy any change to the pipeline file to rewrite it: %w", err)
+		return Manifest{}, fmt.Errorf("%w: %w", ErrDamagedManifest, err)
 	}
 	if stored.Version != manifestVersion {
 		return Manifest{}, fmt.Errorf("the stack's manifest has version %d and this polyp reads version %d: use the polyp that built the stack", stored.Version, manifestVersion)

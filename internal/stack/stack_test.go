@@ -74,7 +74,7 @@ func (s *resentStore) Swap(_ context.Context, _, previous string, next lane.Head
 }
 
 func sampleManifest() Manifest {
-	return Manifest{Environment{Stack: "shop", Bucket: "b", TimerURL: "u", Values: map[string]string{"A": "1"}}, []byte("name: shop\n")}
+	return Manifest{Environment: Environment{Stack: "shop", Bucket: "b", TimerURL: "u", Values: map[string]string{"A": "1"}}, Source: []byte("name: shop\n")}
 }
 
 func TestManifestIsReplacedAndKeepsNoSecret(t *testing.T) {

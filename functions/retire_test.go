@@ -1,0 +1,90 @@
+package functions
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-lambda-go/cfn"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
+	"github.com/polyp-run/polyp/deploy"
+	"github.com/polyp-run/polyp/infra"
+	"github.com/polyp-run/polyp/internal/catalog"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/stack"
+)
+
+// account keeps one item, and has lane queues that are busy until a given time.
+type account struct {
+	infra.DynamoDB
+	manifest  dynamodb.GetItemOutput
+	elapsed   time.Duration
+	busyUntil map[string]time.Duration
+}
+
+func (a *account) GetItem(context.Context, *dynamodb.GetItemInput, ...func(*dynamodb.Options)) (*dynamodb.GetItemOutput, error) {
+	return &a.manifest, nil
+}
+
+func (a *account) PutItem(_ context.Context, in *dynamodb.PutItemInput, _ ...func(*dynamodb.Options)) (*dynamodb.PutItemOutput, error) {
+	a.manifest.Item = in.Item
+	return &dynamodb.PutItemOutput{}, nil
+}
+
+func (a *account) GetQueueAttributes(_ context.Context, in *sqs.GetQueueAttributesInput, _ ...func(*sqs.Options)) (*sqs.GetQueueAttributesOutput, error) {
+	if a.elapsed < a.busyUntil[strings.TrimPrefix(*in.QueueUrl, "http://queues/1/s_lane_")] {
+		return &sqs.GetQueueAttributesOutput{Attributes: map[string]string{"ApproximateNumberOfMessagesNotVisible": "3"}}, nil
+	}
+	return &sqs.GetQueueAttributesOutput{}, nil
+}
+
+// deploy returns how long CloudFormation had to wait for a pipeline with this one actor.
+func (a *account) deploy(t *testing.T, request cfn.RequestType, actor string) (time.Duration, error) {
+	t.Helper()
+	source := `{actors: [{name: in, type: input}, {name: a, ` + actor + `}, {name: out, type: output}], links: [{from: in, to: a}, {from: a, to: out}]}`
+	p, err := pipeline.Load([]byte(source), pipeline.Options{Builtins: catalog.Builtins()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	a.elapsed = 0
+	c := Config{
+		Pipeline: p, Resources: deploy.Describe(p), Clients: Clients{DynamoDB: a, Queues: a},
+		Environment: stack.Environment{Stack: "s", TimerURL: "http://queues/1/s_timer"},
+		Clock:       func() time.Time { return time.Unix(0, 0).Add(a.elapsed) },
+		Sleep: func(_ context.Context, d time.Duration) error {
+			a.elapsed += d
+			return nil
+		},
+	}
+	_, _, err = launcher(func(context.Context) (Config, error) { return c, nil })(t.Context(), cfn.Event{RequestType: request})
+	return a.elapsed, err
+}
+
+func TestAnUpdateDeletesNoQueueThatHoldsPackets(t *testing.T) {
+	const offset, split = `type: offset`, `type: split, params: {field: items}`
+	a := &account{busyUntil: map[string]time.Duration{"offset.fifo": time.Hour, "split.fifo": 5 * time.Minute}}
+	for _, step := range []struct {
+		name     string
+		request  cfn.RequestType
+		actor    string
+		minutes  int
+		mentions string
+	}{
+		{"creation", cfn.RequestCreate, offset, 0, ""},
+		{"an update that keeps its queues", cfn.RequestUpdate, offset + ", params: {offset: 1}", 0, ""},
+		{"an update that removes a busy queue", cfn.RequestUpdate, split, 12, "actor type offset, which still holds 3 messages"},
+		{"its rollback, which removes the new queue", cfn.RequestUpdate, offset, 6, ""},
+		{"a later update", cfn.RequestUpdate, offset, 0, ""},
+	} {
+		waited, err := a.deploy(t, step.request, step.actor)
+		if (err == nil) != (step.mentions == "") || err != nil && !strings.Contains(err.Error(), step.mentions) {
+			t.Errorf("%s gave %v, want %q", step.name, err, step.mentions)
+		}
+		if int(waited.Minutes()) != step.minutes {
+			t.Errorf("%s waited %s", step.name, waited)
+		}
+	}
+}
