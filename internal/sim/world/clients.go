@@ -1,0 +1,81 @@
+package world
+
+import (
+	"context"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/sns"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
+	"github.com/polyp-run/polyp/internal/sim/cloud"
+	"github.com/polyp-run/polyp/internal/stack"
+)
+
+// clients are the cloud's services as the world's processes reach them.
+type clients struct{ w *World }
+
+// via performs a call with one of the cloud's methods.
+func via[In, Out, Option any](ctx context.Context, w *World, c Call, method func(context.Context, *In, ...Option) (*Out, error), in *In) (*Out, error) {
+	c.Input = in
+	return perform(ctx, w, c, func(ctx context.Context) (*Out, error) { return method(ctx, in) })
+}
+
+func text(value types.AttributeValue) string {
+	if s, ok := value.(*types.AttributeValueMemberS); ok {
+		return s.Value
+	}
+	return ""
+}
+
+func onLane(op Op, item cloud.Item) Call { return Call{Op: op, Lane: text(item[stack.PartitionKey])} }
+
+func (c clients) GetItem(ctx context.Context, in *dynamodb.GetItemInput, _ ...func(*dynamodb.Options)) (*dynamodb.GetItemOutput, error) {
+	return via(ctx, c.w, onLane(GetItem, in.Key), c.w.Cloud.DynamoDB.GetItem, in)
+}
+
+func (c clients) PutItem(ctx context.Context, in *dynamodb.PutItemInput, _ ...func(*dynamodb.Options)) (*dynamodb.PutItemOutput, error) {
+	return via(ctx, c.w, onLane(PutItem, in.Item), c.w.Cloud.DynamoDB.PutItem, in)
+}
+
+func (c clients) BatchGetItem(ctx context.Context, in *dynamodb.BatchGetItemInput, _ ...func(*dynamodb.Options)) (*dynamodb.BatchGetItemOutput, error) {
+	var first cloud.Item
+	if keys := in.RequestItems[stack.TableName(Stack)].Keys; len(keys) > 0 {
+		first = keys[0]
+	}
+	return via(ctx, c.w, onLane(BatchGetItem, first), c.w.Cloud.DynamoDB.BatchGetItem, in)
+}
+
+func (c clients) BatchWriteItem(ctx context.Context, in *dynamodb.BatchWriteItemInput, _ ...func(*dynamodb.Options)) (*dynamodb.BatchWriteItemOutput, error) {
+	var first cloud.Item
+	switch writes := in.RequestItems[stack.TableName(Stack)]; {
+	case len(writes) == 0:
+	case writes[0].PutRequest != nil:
+		first = writes[0].PutRequest.Item
+	case writes[0].DeleteRequest != nil:
+		first = writes[0].DeleteRequest.Key
+	}
+	return via(ctx, c.w, onLane(BatchWriteItem, first), c.w.Cloud.DynamoDB.BatchWriteItem, in)
+}
+
+func (c clients) Query(ctx context.Context, in *dynamodb.QueryInput, _ ...func(*dynamodb.Options)) (*dynamodb.QueryOutput, error) {
+	return via(ctx, c.w, Call{Op: Query, Lane: text(in.ExpressionAttributeValues[":lane"])}, c.w.Cloud.DynamoDB.Query, in)
+}
+
+func (c clients) SendMessageBatch(ctx context.Context, in *sqs.SendMessageBatchInput, _ ...func(*sqs.Options)) (*sqs.SendMessageBatchOutput, error) {
+	return via(ctx, c.w, Call{Op: Send, Queue: c.w.addresses[aws.ToString(in.QueueUrl)]}, c.w.Cloud.SQS.SendMessageBatch, in)
+}
+
+func (c clients) PublishBatch(ctx context.Context, in *sns.PublishBatchInput, _ ...func(*sns.Options)) (*sns.PublishBatchOutput, error) {
+	return via(ctx, c.w, Call{Op: Publish, Queue: c.w.addresses[aws.ToString(in.TopicArn)]}, c.w.Cloud.SNS.PublishBatch, in)
+}
+
+func (c clients) PutObject(ctx context.Context, in *s3.PutObjectInput, _ ...func(*s3.Options)) (*s3.PutObjectOutput, error) {
+	return via(ctx, c.w, Call{Op: PutObject}, c.w.Cloud.S3.PutObject, in)
+}
+
+func (c clients) GetObject(ctx context.Context, in *s3.GetObjectInput, _ ...func(*s3.Options)) (*s3.GetObjectOutput, error) {
+	return via(ctx, c.w, Call{Op: GetObject}, c.w.Cloud.S3.GetObject, in)
+}

@@ -1,0 +1,125 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-lambda-go/events"
+
+	"github.com/polyp-run/polyp/functions"
+	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/internal/sim/cloud"
+	"github.com/polyp-run/polyp/internal/stack"
+)
+
+// maxVisits is how often Lambda lets one chain of messages invoke a function.
+const maxVisits = 16
+
+// function is a Lambda function of one deployment.
+type function struct {
+	stack.Function
+	config functions.Config
+	// warm holds the idle execution environments, the latest to be used last.
+	warm []*functions.Function
+}
+
+func (w *World) environment(f *function, fault Fault) *functions.Function {
+	if len(f.warm) == 0 || fault.Cold {
+		config := f.config
+		config.Log = w.Log
+		// What a killed invocation goes on to say is heard by nobody.
+		config.Observe = func(report lane.Report) {
+			if w.Report != nil && !w.killed() {
+				w.Report(report)
+			}
+		}
+		config.OnError = func(err error) {
+			if w.OnError != nil && !w.killed() {
+				w.OnError(err)
+			}
+		}
+		return functions.New(config, f.Handler)
+	}
+	place := len(f.warm) - 1
+	if fault.Stale {
+		place = 0
+	}
+	environment := f.warm[place]
+	f.warm = slices.Delete(f.warm, place, place+1)
+	return environment
+}
+
+// invoke hands a batch to the function. It calls abandon at the timeout, if the
+// handler is still running.
+func (m *mapping) invoke(batch []events.SQSMessage, abandon func()) (response events.SQSEventResponse, err error) {
+	w, c := m.w, m.call(Invoke)
+	w.invocations++
+	c.At, c.Invocation, c.Input = w.now, w.invocations, &events.SQSEvent{Records: batch}
+	fault := w.faultOf(&c)
+	if fault.Repeat > 0 {
+		w.At(w.now+fault.Repeat, func() { w.spawn(func() { _, _ = m.invoke(redelivered(batch), func() {}) }) })
+	}
+	if fault.Crash {
+		fault.Err = ErrKilled
+	}
+	ctx, err := w.follow(m.function.Handler, batch)
+	if err == nil && !fault.Applied {
+		err = fault.Err
+	}
+	if err != nil {
+		return response, w.refuse(c, err)
+	}
+
+	i := &invocation{
+		Context: ctx, number: c.Invocation, function: m.function, call: &c,
+		skew: fault.Skew, end: w.now + m.Timeout, abandon: abandon,
+	}
+	environment, p := w.environment(m.function, fault), w.running
+	p.invocation = i
+	w.freeze(fault.Freeze)
+	if err = w.Sleep(fault.Slow); err == nil {
+		response, err = environment.HandleSQS(i, events.SQSEvent{Records: batch})
+	}
+	if p.invocation = nil; i.killed || i.overdue {
+		err = ErrKilled
+	} else {
+		m.function.warm = append(m.function.warm, environment)
+	}
+	w.finished++
+	c.Took, c.Output, c.Err = min(w.now-c.At, m.Timeout), &response, cmp.Or(err, fault.Err)
+	w.observe(&c)
+	return response, c.Err
+}
+
+func redelivered(batch []events.SQSMessage) []events.SQSMessage {
+	const receives = "ApproximateReceiveCount"
+	batch = slices.Clone(batch)
+	for i := range batch {
+		n, _ := strconv.Atoi(batch[i].Attributes[receives])
+		batch[i].Attributes = maps.Clone(batch[i].Attributes)
+		batch[i].Attributes[receives] = strconv.Itoa(n + 1)
+	}
+	return batch
+}
+
+// follow is Lambda's detection of loops. A trace lists the functions of its
+// chain, and a batch takes the one that has been to this function most often.
+func (w *World) follow(handler string, batch []events.SQSMessage) (context.Context, error) {
+	if !w.StopLoops {
+		return context.Background(), nil
+	}
+	visit, trace := "<"+handler+">", ""
+	for _, record := range batch {
+		if other := record.Attributes[cloud.TraceAttribute]; strings.Count(other, visit) >= strings.Count(trace, visit) {
+			trace = other
+		}
+	}
+	if strings.Count(trace, visit) >= maxVisits {
+		return nil, cloud.Reject("RecursiveInvocationException", "the function %s is in a loop", handler)
+	}
+	return cloud.Traced(context.Background(), trace+visit), nil
+}

@@ -1,0 +1,139 @@
+package world
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/internal/sim/agenda"
+	"github.com/polyp-run/polyp/internal/sim/cloud"
+	"github.com/polyp-run/polyp/internal/stack"
+	"github.com/polyp-run/polyp/localstack"
+)
+
+const (
+	maxCallEntries = 10
+	// pollPause follows a receive that failed.
+	pollPause = 100 * time.Millisecond
+)
+
+// mapping is an event source mapping. It has all of its concurrency from the start.
+type mapping struct {
+	localstack.Mapping
+	w        *World
+	function *function
+	address  lane.Address
+	queue    *cloud.Queue
+	// free is how many more batches may be out.
+	free int
+	// gathered waits for more until windowEnd.
+	gathered   []events.SQSMessage
+	windowEnd  time.Duration
+	pausedTill time.Duration
+}
+
+func (w *World) newMapping(f *function, m stack.Mapping) *mapping {
+	queue := w.queues[m.Queue]
+	return &mapping{
+		w: w, function: f, address: m.Queue, queue: queue, free: m.Concurrency,
+		Mapping: localstack.Mapping{
+			QueueURL: queue.URL, QueueARN: queue.ARN, BatchSize: m.BatchSize, BatchWindow: m.BatchWindow,
+			ReportsFailures: m.ReportBatchItemFailures, Timeout: f.Timeout,
+		},
+	}
+}
+
+func (m *mapping) call(op Op) Call {
+	return Call{Op: op, Function: m.function.Handler, Source: m.address, Queue: m.address}
+}
+
+// next returns when the mapping has something to do.
+func (m *mapping) next() time.Duration {
+	next := time.Duration(agenda.Never)
+	if at, ok := m.queue.Next(); ok && m.free > 0 {
+		next = max(at.Sub(Epoch), m.pausedTill, m.w.now)
+	}
+	if len(m.gathered) > 0 {
+		return min(next, m.windowEnd)
+	}
+	return next
+}
+
+func (m *mapping) poll() {
+	if len(m.gathered) == 0 {
+		m.windowEnd = m.w.now + m.BatchWindow
+		m.receive()
+	} else if m.w.now < m.windowEnd {
+		m.receive()
+	}
+	if records := m.gathered; len(records) >= m.BatchSize || len(records) > 0 && m.w.now >= m.windowEnd {
+		m.gathered = nil
+		m.free--
+		m.w.spawn(func() { m.serve(records) })
+	}
+}
+
+func (m *mapping) receive() {
+	out, err := via(context.Background(), m.w, m.call(Receive), m.w.Cloud.SQS.ReceiveMessage, &sqs.ReceiveMessageInput{
+		QueueUrl: &m.QueueURL, MaxNumberOfMessages: int32(min(m.BatchSize-len(m.gathered), maxCallEntries)),
+	})
+	if err != nil {
+		m.pausedTill = m.w.now + pollPause
+		return
+	}
+	for _, message := range out.Messages {
+		m.gathered = append(m.gathered, m.Record(message))
+	}
+}
+
+// serve makes as many invocations as the payload limit asks for.
+func (m *mapping) serve(records []events.SQSMessage) {
+	held := true
+	release := func() {
+		if held {
+			held = false
+			m.free++
+		}
+	}
+	defer release()
+	for len(records) > 0 {
+		batch := records[:m.fit(records)]
+		records = records[len(batch):]
+		response, err := m.invoke(batch, release)
+		done, failed := m.Outcome(batch, response, err)
+		m.delete(done)
+		if !held || len(failed) > 0 && m.queue.FIFO() {
+			return // the rest must not overtake them
+		}
+	}
+}
+
+// fit spares a small batch the cost of being measured.
+func (m *mapping) fit(records []events.SQSMessage) int {
+	const small, metadata = 512 << 10, 1 << 10
+	size := 0
+	for _, record := range records {
+		if size += len(record.Body) + metadata*(1+len(record.MessageAttributes)); size > small {
+			return m.Fit(records)
+		}
+	}
+	return len(records)
+}
+
+// delete does not try again. What it fails to delete comes back.
+func (m *mapping) delete(records []events.SQSMessage) {
+	for batch := range slices.Chunk(records, maxCallEntries) {
+		in := &sqs.DeleteMessageBatchInput{QueueUrl: &m.QueueURL, Entries: make([]types.DeleteMessageBatchRequestEntry, len(batch))}
+		for i := range batch {
+			in.Entries[i] = types.DeleteMessageBatchRequestEntry{Id: aws.String(strconv.Itoa(i)), ReceiptHandle: &batch[i].ReceiptHandle}
+		}
+		_, _ = via(context.Background(), m.w, m.call(Delete), m.w.Cloud.SQS.DeleteMessageBatch, in)
+	}
+}
