@@ -4,10 +4,11 @@ package catalog
 import (
 	"github.com/polyp-run/polyp/core"
 	"github.com/polyp-run/polyp/core/actors"
+	"github.com/polyp-run/polyp/internal/connectors"
 )
 
 // Builtins returns every built-in type but input and output, which belong to
 // the pipeline package.
 func Builtins() []core.ActorType {
-	return actors.All()
+	return append(actors.All(), connectors.All()...)
 }

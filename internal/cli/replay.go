@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 
 	"github.com/spf13/cobra"
 
@@ -60,10 +61,13 @@ func runReplay(ctx context.Context, s *session) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var line []byte
-	engine, err := local.New(ctx, s.pipeline, s.engineOptions(func(result local.Result) []byte {
+	options := s.engineOptions(func(result local.Result) []byte {
 		line = replay.AppendResult(line[:0], result)
 		return line
-	}, stop))
+	}, stop)
+	// Outside calls are real, and a server must not take them for an earlier replay's.
+	options.RunID = rand.Text()
+	engine, err := local.New(ctx, s.pipeline, options)
 	if err == nil {
 		err = cmp.Or(playScript(ctx, s, engine), engine.Close())
 	}

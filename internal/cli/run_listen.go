@@ -2,12 +2,13 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
-	"sync/atomic"
 
 	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/internal/connectors"
 	"github.com/polyp-run/polyp/internal/core/pipeline"
 	"github.com/polyp-run/polyp/internal/core/rawjson"
 	"github.com/polyp-run/polyp/internal/core/step"
@@ -19,62 +20,129 @@ type listeners struct {
 	// ended gets one value from each listener, and running counts those still to come.
 	ended   chan error
 	running int
-	// stop ends the listeners and waits for them.
-	stop func()
+	// stop tells the listeners to take no more. Follow it with finish.
+	stop context.CancelFunc
+
+	group    sync.WaitGroup
+	finished chan struct{}
+	drained  bool
 }
 
-// delivery is an event whose listener waits to hear that it has been handled.
+// delivery is events whose listener waits to hear that they have been handled.
 type delivery struct {
-	entry *pipeline.Actor
-	body  []byte
-	// origin numbers the entry's events as if they were lines.
-	origin step.Origin
-	done   chan error
+	from     *intake
+	messages []connectors.Message
+	done     chan error
 }
 
-func listen(ctx context.Context, entries []*pipeline.Actor) *listeners {
-	ctx, cancel := context.WithCancel(ctx)
-	var group sync.WaitGroup
+// listen starts the listeners. Durable says that the run keeps its state on disk.
+func listen(ctx context.Context, entries []*pipeline.Actor, durable bool) *listeners {
 	l := &listeners{
 		deliveries: make(chan delivery), ended: make(chan error, len(entries)), running: len(entries),
-		stop: func() { cancel(); group.Wait() },
+		finished: make(chan struct{}),
 	}
+	ctx, l.stop = context.WithCancel(ctx)
 	for _, entry := range entries {
-		group.Go(func() { l.ended <- l.run(ctx, entry) })
+		in := &intake{listeners: l, ctx: ctx, entry: entry, volatile: !durable && mayHold(entry, map[*pipeline.Actor]bool{})}
+		l.group.Go(func() { l.ended <- in.run() })
 	}
 	return l
 }
 
-func (l *listeners) run(ctx context.Context, entry *pipeline.Actor) error {
-	actor := entry.New()
-	if hook, ok := actor.(core.Initer); ok {
-		hook.Init(entry.Setup)
-	}
-	var count atomic.Int64
-	err := actor.(core.Listener).Listen(ctx, func(body []byte) error {
-		origin := step.Origin{File: entry.Name, Line: int(count.Add(1))}
-		d := delivery{entry, bytes.Clone(body), origin, make(chan error, 1)}
-		select {
-		case l.deliveries <- d:
-			return <-d.done
-		case <-ctx.Done():
-			return ctx.Err()
+// finish tells the listeners whether the run lost no event, and waits for them.
+func (l *listeners) finish(drained bool) {
+	l.drained = drained
+	close(l.finished)
+	l.group.Wait()
+}
+
+// mayHold reports whether an actor, or any that it leads to, has state.
+func mayHold(actor *pipeline.Actor, seen map[*pipeline.Actor]bool) bool {
+	seen[actor] = true
+	for _, link := range actor.Links {
+		if !seen[link.To] && mayHold(link.To, seen) {
+			return true
 		}
-	})
-	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("actor %s: %w", entry.Name, err)
+	}
+	return actor.Stateful() && !connectors.HoldsNothing(actor)
+}
+
+// intake is one listener's connectors.Intake.
+type intake struct {
+	*listeners
+	ctx      context.Context
+	entry    *pipeline.Actor
+	volatile bool
+	// count numbers the entry's events as if they were lines.
+	count int
+}
+
+func (in *intake) run() (err error) {
+	actor := in.entry.New()
+	if hook, ok := actor.(core.Initer); ok {
+		hook.Init(in.entry.Setup)
+	}
+	if source, ok := actor.(connectors.Source); ok {
+		err = source.Serve(in.ctx, in)
+	} else {
+		err = actor.(core.Listener).Listen(in.ctx, func(body []byte) error {
+			return in.Deliver([]connectors.Message{{Body: body}})
+		})
+	}
+	if err != nil && in.ctx.Err() == nil {
+		return fmt.Errorf("actor %s: %s", in.entry.Name, in.entry.Redact(err.Error()))
 	}
 	return nil
+}
+
+func (in *intake) Deliver(messages []connectors.Message) error {
+	d := delivery{in, messages, make(chan error, 1)}
+	select {
+	case in.deliveries <- d:
+		return <-d.done
+	case <-in.ctx.Done():
+		return in.ctx.Err()
+	}
+}
+
+func (in *intake) Volatile() bool { return in.volatile }
+
+func (in *intake) Drained() bool {
+	<-in.finished
+	return in.drained
 }
 
 // accept handles a delivery, saves it and writes its results, after which the
 // listener may acknowledge it.
 func (r *localRun) accept(d delivery) error {
-	now := wallClock()
-	if event, err := rawjson.Object(d.body, rawjson.EventLimits); err != nil {
-		r.setAside(step.Message{Event: d.body, Origin: d.origin}.SetAside(d.entry, err, now))
-	} else if err := r.engine.Feed(now, d.entry, event, d.origin); err != nil {
-		return err
+	for i, m := range d.messages {
+		if r.slow && i > 0 {
+			if err := cmp.Or(r.commit(), d.from.ctx.Err()); err != nil {
+				return err
+			}
+		}
+		if err := r.take(d.from, m); err != nil {
+			return err
+		}
 	}
 	return r.commit()
+}
+
+func (r *localRun) take(from *intake, m connectors.Message) error {
+	// Timers go first, since they may commit, and an id must be saved with its event.
+	now := wallClock()
+	if err := r.engine.Advance(now); err != nil {
+		return err
+	}
+	if m.ID != "" && !r.engine.FirstSight(from.entry.Name+" "+m.ID) {
+		return nil
+	}
+	from.count++
+	body, origin := bytes.Clone(m.Body), step.Origin{File: from.entry.Name, Line: from.count}
+	event, err := rawjson.Object(body, rawjson.EventLimits)
+	if err != nil {
+		r.setAside(step.Message{Event: body, Origin: origin}.SetAside(from.entry, err, now))
+		return r.flush() // before its id can be saved
+	}
+	return r.engine.Feed(now, from.entry, event, origin)
 }

@@ -37,6 +37,8 @@ type localRun struct {
 	committed time.Time
 	// reached holds the line of the last item taken from each source.
 	reached []int
+	// drained says that the run has ended with no event held.
+	drained bool
 }
 
 func runLocally(interrupt context.Context, s *session, state *stateFolder, flush bool) error {
@@ -67,7 +69,7 @@ func runLocally(interrupt context.Context, s *session, state *stateFolder, flush
 	if len(s.sources) > 0 {
 		r.batches = s.read(ctx)
 	}
-	r.listening = listen(interrupt, s.listeners)
+	r.listening = listen(interrupt, s.listeners, r.durable)
 	err = r.untilEndOfInput(interrupt)
 	r.listening.stop()
 
@@ -76,7 +78,9 @@ func runLocally(interrupt context.Context, s *session, state *stateFolder, flush
 			err = engine.Flush()
 		}
 	}
-	return cmp.Or(r.end(err), engine.Close())
+	err = r.end(err)
+	r.listening.finish(err == nil && r.drained && r.flush() == nil)
+	return cmp.Or(err, engine.Close())
 }
 
 // end saves what a run that stopped with err has done, and says what it left undone.
@@ -94,6 +98,7 @@ func (r *localRun) end(err error) error {
 	}
 	held, heldErr := r.engine.Held()
 	r.reportHeld(held)
+	r.drained = len(held) == 0
 	return cmp.Or(err, heldErr)
 }
 

@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/polyp-run/polyp/internal/connectors"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
 	"github.com/polyp-run/polyp/internal/events"
 )
 
@@ -47,6 +49,9 @@ func (s *session) open(pipelinePath string, files sessionFiles) error {
 }
 
 func (s *session) route(d *destinations, files sessionFiles) (routes []events.Route, err error) {
+	if err := d.checkLogs(s.pipeline); err != nil {
+		return nil, err
+	}
 	named, err := parseAssignments("output", files.outputs, s.pipeline.Outputs())
 	if err != nil {
 		return nil, err
@@ -122,6 +127,18 @@ func (d *destinations) open(path string) (io.Writer, error) {
 		d.created = append(d.created, path)
 	}
 	return file, nil
+}
+
+// checkLogs keeps a log actor from emptying a file that the run reads.
+func (d *destinations) checkLogs(p *pipeline.Pipeline) (err error) {
+	for _, actor := range p.Actors {
+		if actor.Type.Name == connectors.LogType.Name {
+			path := actor.New().(*connectors.Log).File
+			info, _ := os.Stat(path)
+			err = cmp.Or(err, d.checkNotRead(path, info))
+		}
+	}
+	return err
 }
 
 func (d *destinations) checkNotRead(name string, info fs.FileInfo) error {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/internal/connectors"
 	"github.com/polyp-run/polyp/internal/core/local"
 	"github.com/polyp-run/polyp/internal/core/pipeline"
 	"github.com/polyp-run/polyp/internal/core/step"
@@ -104,6 +105,9 @@ func (r *recorder) onDead(letter step.DeadLetter) {
 // call answers an outside call with the actor's next reply.
 func (r *recorder) call(actor *pipeline.Actor, _ string, request core.Event) (core.Event, error) {
 	i := slices.IndexFunc(r.replies, func(next reply) bool { return next.actor == actor.Name })
+	if i < 0 && actor.Type.Name == connectors.LogType.Name {
+		return nil, nil // a log has nothing to say, so a test need not list its calls
+	}
 	if i < 0 {
 		if len(r.faults) < maxShown {
 			r.faults = append(r.faults, fmt.Sprintf("actor %s made a call that has no entry under replies: %s", actor.Name, shown(core.Value(request))))

@@ -72,7 +72,7 @@ func (l *loader) readActors(n *document.Node) bool {
 }
 
 func (l *loader) readActor(index int, n *document.Node) {
-	d := &draft{Actor: &Actor{Line: n.Line, MaxQueued: DefaultMaxQueued}, linked: map[string]bool{}}
+	d := &draft{Actor: &Actor{Line: n.Line, MaxQueued: DefaultMaxQueued, Redact: l.pipeline.Redact}, linked: map[string]bool{}}
 	label := fmt.Sprintf("#%d", index+1)
 	if name := n.Get("name"); name != nil && name.IsScalar() && isName(name.Text) {
 		label = name.Text

@@ -33,15 +33,19 @@ func (l *loader) fromCoral(root *document.Node) *document.Node {
 	actor.Kind = document.Map
 	actor.Members = append(actor.Members, b.text("name", name))
 	ordered := document.Member{Key: "ordered", Value: &document.Node{Kind: document.Bool, Line: attributes.Line, Text: "true"}}
-	return b.object(
-		b.text("name", name),
-		b.list("actors",
-			b.object(b.text("name", "in"), b.text("type", InputType.Name), document.Member{Key: "params", Value: b.object(ordered)}),
-			actor,
-			b.object(b.text("name", "out"), b.text("type", OutputType.Name))),
-		b.list("links",
-			b.object(b.text("from", "in"), b.text("to", name)),
-			b.object(b.text("from", name), b.text("to", "out"))))
+	actors := []*document.Node{
+		b.object(b.text("name", "in"), b.text("type", InputType.Name), document.Member{Key: "params", Value: b.object(ordered)}),
+		actor,
+		b.object(b.text("name", "out"), b.text("type", OutputType.Name)),
+	}
+	links := []*document.Node{
+		b.object(b.text("from", "in"), b.text("to", name)),
+		b.object(b.text("from", name), b.text("to", "out")),
+	}
+	if name == "kafka-consumer" { // it is the input
+		actors, links = actors[1:], links[1:]
+	}
+	return b.object(b.text("name", name), b.list("actors", actors...), b.list("links", links...))
 }
 
 // nodeMaker makes nodes on one line.

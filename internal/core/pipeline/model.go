@@ -75,6 +75,8 @@ type Actor struct {
 	// New returns a fresh copy of the actor with its parameters set and no hook run.
 	New   func() core.Actor
 	Setup core.Setup
+	// Redact is the pipeline's: it takes secrets out of a text that is to be shown.
+	Redact func(string) string
 
 	Inputs []Port
 	// Links lead out of the actor, in the file's order.

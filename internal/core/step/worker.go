@@ -2,6 +2,7 @@ package step
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -42,6 +43,12 @@ func (w *Worker) Instance() core.Actor { return w.instance }
 
 // Perform makes an outside call. It is not part of a step.
 func (w *Worker) Perform(ctx context.Context, id string, request core.Event) (reply core.Event, err error) {
+	// The error becomes a dead letter's cause, and a server or a client may quote a secret.
+	defer func() {
+		if err != nil {
+			err = errors.New(w.actor.Redact(err.Error()))
+		}
+	}()
 	defer recoverInto(&err)
 	caller, ok := w.instance.(core.Caller)
 	if !ok {

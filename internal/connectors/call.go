@@ -1,0 +1,96 @@
+package connectors
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/core/rawjson"
+)
+
+const (
+	maxRetries        = 10
+	maxRequestTimeout = 10 * time.Minute
+	firstPause        = 100 * time.Millisecond
+	longestPause      = 5 * time.Second
+)
+
+// attempts are the parameters of every actor that calls a server.
+type attempts struct {
+	RequestTimeout time.Duration `param:"requestTimeout" label:"Request timeout" default:"10s" tunable:"true" doc:"How long one attempt may take."`
+	Retries        int           `param:"retries" label:"Retries" default:"2" tunable:"true" doc:"How often a failed attempt is repeated, from 0 to 10."`
+}
+
+func (a attempts) check() error {
+	var errs []error
+	if a.RequestTimeout < time.Millisecond || a.RequestTimeout > maxRequestTimeout {
+		errs = append(errs, core.Invalid("requestTimeout", "block_msg_connector_timeout", a.RequestTimeout.String()))
+	}
+	if a.Retries < 0 || a.Retries > maxRetries {
+		errs = append(errs, core.Invalid("retries", "block_msg_connector_retries", fmt.Sprint(a.Retries)))
+	}
+	return errors.Join(errs...)
+}
+
+// try repeats an attempt until it succeeds, fails with a backoff.Permanent
+// error, or has used up its retries. Last tells it that none is left.
+func (a attempts) try(ctx context.Context, attempt func(ctx context.Context, last bool) (core.Event, error)) (core.Event, error) {
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval, pauses.Multiplier, pauses.MaxInterval = firstPause, 3, longestPause
+	made := 0
+	reply, err := backoff.Retry(ctx, func() (core.Event, error) {
+		made++
+		limited, cancel := context.WithTimeout(ctx, a.RequestTimeout)
+		defer cancel()
+		reply, err := attempt(limited, made > a.Retries)
+		if err != nil && limited.Err() != nil {
+			err = fmt.Errorf("no reply within %s", a.RequestTimeout)
+		}
+		return reply, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(uint(a.Retries)+1), backoff.WithMaxElapsedTime(0))
+	if err != nil && ctx.Err() != nil {
+		err = errors.New("the run or the function's time ended before a reply came")
+	}
+	if err != nil && made > 1 {
+		err = fmt.Errorf("%w (after %d attempts)", err, made)
+	}
+	return reply, err
+}
+
+// replies are the parameters of an actor that emits what a server answers.
+type replies struct {
+	Into     *string `param:"into" label:"Into" tunable:"true" doc:"Emit the event with the reply in this field, instead of the reply alone."`
+	OnError  string  `param:"onError" label:"On error" default:"emit" options:"emit=Emit it|setAside=Set the event aside" tunable:"true" doc:"What to do when the server answers with an error. If nothing would be emitted, the event is set aside either way."`
+	MaxReply int     `param:"maxReply" label:"Largest reply" default:"1048576" tunable:"true" doc:"The most bytes that a reply may have, up to 16 MiB. A larger one sets the event aside."`
+
+	// heard says that replies go somewhere.
+	heard bool
+}
+
+func (r *replies) check() error {
+	if r.MaxReply < 1 || r.MaxReply > rawjson.EventLimits.Bytes {
+		return core.Invalid("maxReply", "block_msg_connector_maxReply", fmt.Sprint(r.MaxReply))
+	}
+	return nil
+}
+
+func (r *replies) init(setup core.Setup) { r.heard = setup.Linked[pipeline.MainOutput] }
+
+func (r *replies) emitsErrors() bool { return r.heard && r.OnError == "emit" }
+
+func (r *replies) tooLarge() error {
+	return backoff.Permanent(fmt.Errorf("the reply is larger than maxReply, %d bytes", r.MaxReply))
+}
+
+// result is what the actor emits for a reply.
+func (r *replies) result(event, reply core.Event) core.Event {
+	if r.Into == nil || reply == nil {
+		return reply
+	}
+	return event.With(*r.Into, core.Value(reply))
+}

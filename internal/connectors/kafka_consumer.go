@@ -1,0 +1,221 @@
+package connectors
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+)
+
+const (
+	recordsPerPoll = 500
+	brokerPatience = 15 * time.Second
+)
+
+// ConsumerType is the Kafka entry point.
+var ConsumerType = core.ActorType{
+	Name:    "kafka-consumer",
+	Summary: "Emits the JSON objects in a Kafka topic.",
+	Actor:   &Consumer{},
+	Source:  true,
+}
+
+// Consumer is the actor of [ConsumerType].
+type Consumer struct {
+	Topic   string             `param:"topic" label:"Topic" doc:"The topic to read. A local run also takes several, with commas between, or a regular expression."`
+	Kafka   ConsumerProperties `param:"kafka" label:"Kafka" doc:"The client's properties."`
+	NotJSON string             `param:"notJSON" label:"Other records" default:"skip" options:"skip=Skip them|setAside=Set them aside" doc:"What to do with a record that is not a JSON object."`
+
+	name string
+}
+
+// ConsumerProperties are the Kafka properties of a [Consumer].
+type ConsumerProperties struct {
+	Cluster
+	Group      string  `param:"group.id" label:"Consumer group" doc:"The group under which Kafka keeps the offsets."`
+	Reset      string  `param:"auto.offset.reset" label:"Start" default:"earliest" options:"earliest|latest|smallest|largest" doc:"Where a group with no offset starts. Smallest and largest are Coral's names for the first two."`
+	ZooKeeper  *string `param:"zookeeper.connect" label:"ZooKeeper" doc:"Coral's, and ignored: give bootstrap.servers."`
+	Timeout    *string `param:"consumer.timeout.ms" label:"Consumer timeout" doc:"Coral's, and ignored."`
+	AutoCommit *string `param:"auto.commit.enable" label:"Auto commit" doc:"Coral's, and ignored: an offset is committed once its event is safe."`
+}
+
+// FromLatest reports whether a new group leaves out what the topic already holds.
+func (p *ConsumerProperties) FromLatest() bool { return p.Reset == "latest" || p.Reset == "largest" }
+
+// Validate checks the properties, without reaching a broker.
+func (c *Consumer) Validate(setup core.Setup) error {
+	errs := []error{c.Kafka.check()}
+	if strings.TrimSpace(c.Topic) == "" {
+		errs = append(errs, core.Invalid("topic", "block_msg_kafka-consumer_topic", "it is empty"))
+	} else if _, err := regexp.Compile(c.Topic); err != nil {
+		errs = append(errs, core.Invalid("topic", "block_msg_kafka-consumer_topic", err.Error()))
+	}
+	if c.Kafka.Group == "" {
+		errs = append(errs, core.Invalid("kafka.group.id", "block_msg_kafka-consumer_group"))
+	}
+	if setup.Linked[pipeline.MainInput] {
+		errs = append(errs, core.Invalid("", "block_msg_kafka-consumer_linked"))
+	}
+	return errors.Join(errs...)
+}
+
+// Init learns the actor's name.
+func (c *Consumer) Init(setup core.Setup) { c.name = setup.Name }
+
+// Handle passes the event on.
+func (*Consumer) Handle(c core.Context, event core.Event) error {
+	c.Emit(event)
+	return nil
+}
+
+// Record is what a [Consumer] needs of a Kafka record.
+type Record struct {
+	Topic             string
+	Partition, Offset int64
+	Time              time.Time
+	Value             []byte
+}
+
+// Message returns the record's event, unless it is one to skip. The time in its
+// id tells a topic from an earlier one of the same name.
+func (c *Consumer) Message(r Record) (m Message, ok bool) {
+	body := bytes.TrimSpace(bytes.TrimPrefix(r.Value, byteOrderMark))
+	if len(body) == 0 || c.NotJSON == "skip" && (body[0] != '{' || !json.Valid(body)) {
+		return m, false
+	}
+	id := fmt.Sprintf("%s/%d/%d@%d", r.Topic, r.Partition, r.Offset, r.Time.UnixMilli())
+	return Message{ID: id, Body: bytes.TrimPrefix(r.Value, byteOrderMark)}, true
+}
+
+// Listen makes the actor a core.Listener.
+func (c *Consumer) Listen(ctx context.Context, deliver func([]byte) error) error {
+	return c.Serve(ctx, oneByOne(deliver))
+}
+
+// Serve reads the topic until ctx ends.
+func (c *Consumer) Serve(ctx context.Context, intake Intake) error {
+	client, err := c.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if intake.Volatile() {
+		fmt.Fprintf(stderr, "polyp: actor %s: with state in memory, offsets are committed only if the run ends with no event held; use --state\n", c.name)
+	}
+	offsets := offsets{client: client, volatile: intake.Volatile(), handled: map[partition]*kgo.Record{}}
+	for err == nil && ctx.Err() == nil {
+		err = c.poll(ctx, client, intake, offsets)
+	}
+	if ctx.Err() == nil {
+		return err
+	}
+	if offsets.volatile && intake.Drained() {
+		offsets.release()
+	}
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), brokerPatience)
+	defer cancel()
+	if err := client.CommitMarkedOffsets(last); err != nil {
+		fmt.Fprintf(stderr, "polyp: actor %s: the last offsets were not committed, so those records will come again: %v\n", c.name, err)
+	}
+	return nil
+}
+
+// connect fails if no broker lets it in, since the client would try for ever in silence.
+func (c *Consumer) connect(ctx context.Context) (*kgo.Client, error) {
+	start := kgo.NewOffset().AtStart()
+	if c.Kafka.FromLatest() {
+		start = kgo.NewOffset().AtEnd()
+	}
+	topics := commaList(c.Topic)
+	options := []kgo.Opt{
+		kgo.ConsumerGroup(c.Kafka.Group), kgo.ConsumeResetOffset(start), kgo.ConsumeTopics(topics...),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.AutoCommitMarks(), kgo.AutoCommitInterval(time.Second),
+	}
+	if slices.ContainsFunc(topics, func(topic string) bool { return !IsTopicName(topic) }) {
+		options = append(options, kgo.ConsumeRegex(), kgo.ConsumeTopics("^(?:"+strings.Join(topics, "|")+")$"))
+	}
+	client, err := c.Kafka.client(options...)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, brokerPatience)
+	defer cancel()
+	if err := client.Ping(ctx); err != nil {
+		client.Close()
+		return nil, fmt.Errorf("reaching Kafka: %w", err)
+	}
+	return client, nil
+}
+
+func (c *Consumer) poll(ctx context.Context, client *kgo.Client, intake Intake, offsets offsets) error {
+	fetches := client.PollRecords(ctx, recordsPerPoll)
+	if ctx.Err() != nil {
+		return nil
+	}
+	for _, failure := range fetches.Errors() {
+		if slices.ContainsFunc(denials, func(denial error) bool { return errors.Is(failure.Err, denial) }) {
+			return fmt.Errorf("reading Kafka: %w", failure.Err)
+		}
+		fmt.Fprintf(stderr, "polyp: actor %s: reading Kafka, and trying again: %v\n", c.name, failure.Err)
+	}
+	records := fetches.Records()
+	var messages []Message
+	for _, r := range records {
+		if m, ok := c.Message(Record{r.Topic, int64(r.Partition), r.Offset, r.Timestamp, r.Value}); ok {
+			messages = append(messages, m)
+		}
+	}
+	if err := intake.Deliver(messages); err != nil {
+		return err
+	}
+	offsets.add(records)
+	return nil
+}
+
+// denials are the errors that only an operator can mend.
+var denials = []error{kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.SaslAuthenticationFailed}
+
+type partition struct {
+	topic  string
+	number int32
+}
+
+// offsets decides which records are marked. The client commits only those.
+type offsets struct {
+	client   *kgo.Client
+	volatile bool
+	// handled has the last record of each partition, while marks are held back.
+	handled map[partition]*kgo.Record
+}
+
+func (o offsets) add(records []*kgo.Record) {
+	if !o.volatile {
+		o.client.MarkCommitRecords(records...)
+		return
+	}
+	for _, r := range records {
+		at := partition{r.Topic, r.Partition}
+		if o.handled[at] == nil {
+			// Without an offset, a group that starts at the latest would not come back here.
+			o.client.MarkCommitOffsets(map[string]map[int32]kgo.EpochOffset{r.Topic: {r.Partition: {Epoch: r.LeaderEpoch, Offset: r.Offset}}})
+		}
+		o.handled[at] = r
+	}
+}
+
+func (o offsets) release() {
+	for _, r := range o.handled {
+		o.client.MarkCommitRecords(r)
+	}
+}

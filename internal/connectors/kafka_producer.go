@@ -1,0 +1,119 @@
+package connectors
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/internal/core/rawjson"
+)
+
+var producerType = core.ActorType{
+	Name:    "kafka-producer",
+	Summary: "Publishes each event's message to a Kafka topic.",
+	Actor:   &producer{},
+}
+
+type producer struct {
+	Topic   string             `param:"topic" label:"Topic" tunable:"true" doc:"The topic to publish to."`
+	Kafka   producerProperties `param:"kafka" label:"Kafka" tunable:"true" doc:"The client's properties."`
+	Message core.Path          `param:"message" label:"Message" default:"message" tunable:"true" doc:"The field that holds the object to publish, or * for the whole event."`
+	Key     core.Path          `param:"key" label:"Key" default:"key" tunable:"true" doc:"The field that holds the record's key, if the event has it."`
+	attempts
+
+	client *kgo.Client
+}
+
+type producerProperties struct {
+	Cluster
+	Compression string  `param:"compression.type" label:"Compression" default:"none" options:"none|gzip|snappy|lz4|zstd" doc:"How records are compressed."`
+	MaxRequest  int     `param:"max.request.size" label:"Largest request" default:"1000012" doc:"The most bytes in one request, which bounds a record."`
+	Type        *string `param:"producer.type" label:"Producer type" doc:"Coral's, and ignored: every record is waited for."`
+}
+
+var compressions = map[string]kgo.CompressionCodec{
+	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
+	"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
+}
+
+func (p *producer) Validate(core.Setup) error {
+	errs := []error{p.Kafka.check(), p.check()}
+	if !IsTopicName(p.Topic) {
+		errs = append(errs, core.Invalid("topic", "block_msg_kafka-producer_topic", strconv.Quote(p.Topic)))
+	}
+	if size := p.Kafka.MaxRequest; size < 1024 || size > rawjson.ResultLimits.Bytes {
+		errs = append(errs, core.Invalid("kafka.max.request.size", "block_msg_kafka-producer_size", strconv.Itoa(size)))
+	}
+	return errors.Join(errs...)
+}
+
+var requestKey, requestMessage = mustPath("key"), mustPath("message")
+
+func (p *producer) Handle(c core.Context, event core.Event) error {
+	message := core.Value(event)
+	if p.Message.String() != "*" {
+		message = event.Get(p.Message)
+	}
+	if message.IsNull() || message[0] != '{' {
+		return fmt.Errorf("field %q is %s, not an object to publish", p.Message, rawjson.Kind(message))
+	}
+	c.Call(core.Event(nil).With("key", event.Get(p.Key)).With("message", message))
+	return nil
+}
+
+// Call leaves retries to the client, whose own do not repeat a record.
+func (p *producer) Call(ctx context.Context, id string, request core.Event) (_ core.Event, err error) {
+	if p.client == nil {
+		if p.client, err = p.connect(); err != nil {
+			return nil, err
+		}
+	}
+	record := &kgo.Record{Topic: p.Topic, Value: request.Get(requestMessage), Headers: []kgo.RecordHeader{{Key: lane.AttrID, Value: []byte(id)}}}
+	if key, ok := request.Get(requestKey).Text(); ok {
+		record.Key = []byte(key)
+	}
+	limit := p.RequestTimeout * time.Duration(p.Retries+1)
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	done := make(chan error, 1)
+	p.client.Produce(ctx, record, func(_ *kgo.Record, err error) { done <- err })
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err == nil {
+		return nil, nil
+	}
+	// A client that still had the record might publish it behind later ones.
+	_ = p.Close()
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("no broker acknowledged the record within %s", limit)
+	}
+	return nil, fmt.Errorf("publishing to %s: %w", p.Topic, err)
+}
+
+func (p *producer) connect() (*kgo.Client, error) {
+	// The client takes no timeout below a second.
+	half := max(p.RequestTimeout/2, time.Second)
+	return p.Kafka.client(
+		kgo.ProducerLinger(0), kgo.ProducerBatchCompression(compressions[p.Kafka.Compression]),
+		kgo.ProducerBatchMaxBytes(int32(p.Kafka.MaxRequest)),
+		kgo.RecordRetries(p.Retries), kgo.UnknownTopicRetries(p.Retries), kgo.AllowAutoTopicCreation(),
+		kgo.DialTimeout(p.RequestTimeout), kgo.ProduceRequestTimeout(half), kgo.RequestTimeoutOverhead(half),
+	)
+}
+
+func (p *producer) Close() error {
+	if p.client != nil {
+		p.client.Close()
+		p.client = nil
+	}
+	return nil
+}
