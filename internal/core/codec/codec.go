@@ -16,9 +16,14 @@ import (
 // Version is the format of every sealed value: heads, pieces and packets.
 const Version = 1
 
-// maxUnsealed stops a damaged length from exhausting memory. It is well above
-// the largest step, which holds a few results of the greatest size.
-const maxUnsealed = 1 << 30
+// These stop a damaged length or a decompression bomb from exhausting memory.
+const (
+	// maxUnsealed is well above the largest step, which holds a few results of the greatest size.
+	maxUnsealed = 1 << 30
+	// MaxExpansion is how many times its own size a sealed value may unpack to.
+	// Seal pads the rare value that compresses better.
+	MaxExpansion = 128
+)
 
 // ErrVersion marks data of a format that this build does not know.
 var ErrVersion = errors.New("unknown format version")
@@ -26,7 +31,7 @@ var ErrVersion = errors.New("unknown format version")
 // The byte after the version says how the rest is packed.
 const (
 	plain      = 0 // CBOR, then its CRC-32
-	compressed = 1 // one zstd frame, which has a checksum of its own
+	compressed = 1 // one zstd frame, which has a length and a checksum of its own, then any padding
 )
 
 // Below this size zstd's framing outweighs what it saves.
@@ -52,7 +57,7 @@ var (
 		return must(zstd.NewWriter(nil, zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true)))
 	})
 	decompressor = sync.OnceValue(func() *zstd.Decoder {
-		return must(zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxUnsealed)))
+		return must(zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true)))
 	})
 )
 
@@ -75,7 +80,12 @@ func Seal[T any](value T) []byte {
 	if len(body) < worthCompressing {
 		return binary.BigEndian.AppendUint32(append([]byte{Version, plain}, body...), crc32.ChecksumIEEE(body))
 	}
-	return compressor().EncodeAll(body, []byte{Version, compressed})
+	sealed := compressor().EncodeAll(body, []byte{Version, compressed})
+	if short := len(body)/MaxExpansion + 1 - len(sealed); short > 0 {
+		padding := zstd.Header{Skippable: true, SkippableSize: uint32(short)}
+		sealed = append(must(padding.AppendTo(sealed)), make([]byte, short)...)
+	}
+	return sealed
 }
 
 // Unseal reads what Seal wrote.
@@ -95,11 +105,27 @@ func Unseal[T any](data []byte, into *T) (err error) {
 		}
 		body = body[:end]
 	case compressed:
-		if body, err = decompressor().DecodeAll(body, nil); err != nil {
+		if body, err = decompress(body, min(uint64(len(data))*MaxExpansion, maxUnsealed)); err != nil {
 			return err
 		}
 	default:
 		return fmt.Errorf("unknown packing %d", data[1])
 	}
 	return Decode(body, into)
+}
+
+func decompress(frames []byte, limit uint64) ([]byte, error) {
+	var header zstd.Header
+	if err := header.Decode(frames); err != nil {
+		return nil, err
+	}
+	if !header.HasCheckSum {
+		return nil, errors.New("it has no checksum")
+	}
+	if header.FrameContentSize > limit {
+		return nil, fmt.Errorf("it claims to unpack to %d bytes, and the limit for its size is %d", header.FrameContentSize, limit)
+	}
+	// The decoder is faster with a little room past the end.
+	const room = 64
+	return decompressor().DecodeAll(frames, make([]byte, 0, header.FrameContentSize+room))
 }
