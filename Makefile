@@ -70,7 +70,7 @@ need-docker:
 
 # Checks. TAGS lists every build tag that guards tests, so that none goes unchecked.
 
-TAGS := templates,install,localstack
+TAGS := templates,install,localstack,conformance
 
 lint: tools
 	@unformatted=$$(gofmt -l $$(go list -tags $(TAGS) -f '{{.Dir}}/*.go' ./...)); \
@@ -87,6 +87,38 @@ check-templates: tools
 # make install and make dist from a clone of HEAD, and a custom actor in a module of its own.
 check-install:
 	go test -count=1 -timeout 30m -tags install ./cmd/polyp
+
+# The suites for stores and queues on every stand-in for AWS, the real bootstrap under
+# Lambda's runtime interface emulator (on Linux), and a short fuzz of every parser.
+
+RIE      := github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@v0.0.0-20261030222936-bef5c4ba774d
+SERVERS  := internal/conformance/testdata/servers
+FUZZTIME ?= 5s
+
+.PHONY: conformance fuzz bench-bootstrap
+
+conformance: $(TOOLS)/bin/aws-lambda-rie $(TOOLS)/fauxqs/installed
+	go test -count=1 -tags conformance ./internal/conformance/... ./infra/disk
+	$(MAKE) fuzz
+
+fuzz:
+	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z0-9]*' * | while IFS=': ' read -r file _ target; do \
+		echo "$$target in $${file%/*}"; \
+		report=$$(go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s "./$${file%/*}" 2>&1) || { echo "$$report"; exit 1; }; \
+	done
+
+# bootstrap's cold start, and its size for each architecture.
+bench-bootstrap: $(TOOLS)/bin/aws-lambda-rie
+	go test -tags conformance -run '^$$' -bench Bootstrap -benchtime 20x ./internal/conformance
+
+$(TOOLS)/bin/aws-lambda-rie: $(TOOLS)/installed
+	GOBIN=$(@D) go install $(RIE)
+
+$(TOOLS)/fauxqs/installed: $(TOOLS)/installed $(SERVERS)/package-lock.json $(SERVERS)/serve_fauxqs.mjs
+	mkdir -p $(@D)
+	cp $(SERVERS)/package*.json $(SERVERS)/serve_fauxqs.mjs $(@D)
+	cd $(@D) && PATH="$(TOOLS)/bin:$$PATH" npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
 
 tools: $(TOOLS)/installed
 

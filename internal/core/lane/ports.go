@@ -7,7 +7,9 @@ import (
 )
 
 // MaxItemBytes is the most data that a Store is asked to keep in one item.
-const MaxItemBytes = 350 << 10
+// It is under DynamoDB's 400 KB even as base64, which is what moto measures.
+// Larger pieces are split at this size, so it is part of the stored format.
+const MaxItemBytes = 280 << 10
 
 // ErrConflict is what Store.Swap returns when the head is not the expected one.
 var ErrConflict = errors.New("the lane's head has changed")

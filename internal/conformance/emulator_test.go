@@ -1,0 +1,128 @@
+package conformance
+
+import (
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/sns"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/polyp-run/polyp/infra"
+	"github.com/polyp-run/polyp/internal/catalog"
+	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/localstack"
+)
+
+// remote is an emulator behind the SDK's own clients, with none of the
+// workarounds that package localstack adds.
+type remote struct{ localstack.Clients }
+
+// over opens each case's S on the one emulator that start provides.
+func over[S any](start func(testing.TB) string, open func(remote, *testing.T) S) func(*testing.T) func(*testing.T) S {
+	return func(t *testing.T) func(*testing.T) S {
+		r := connect(t, start(t))
+		return func(t *testing.T) S { return open(r, t) }
+	}
+}
+
+func connect(t testing.TB, url string) remote {
+	clients, err := localstack.Connect(t.Context(), url)
+	must(t, err)
+	return remote{clients}
+}
+
+func load(t testing.TB, source string) *pipeline.Pipeline {
+	t.Helper()
+	p, err := pipeline.Load([]byte(source), pipeline.Options{Builtins: catalog.Builtins()})
+	must(t, err)
+	return p
+}
+
+func (r remote) provision(t testing.TB, source string) *localstack.Stack {
+	s, err := localstack.Provision(t.Context(), r.Clients, load(t, source), localstack.UniqueName())
+	must(t, err)
+	return s
+}
+
+func (r remote) store(t *testing.T) lane.Store {
+	return r.provision(t, "{name: any, actors: [{name: in, type: input}, {name: out, type: output}], links: [{from: in, to: out}]}").Store()
+}
+
+func (r remote) blobs(t *testing.T) lane.Blobs {
+	name := localstack.UniqueName()
+	_, err := r.S3.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &name})
+	must(t, err)
+	return infra.NewBlobs(r.S3, name)
+}
+
+func (r remote) broker(*testing.T) broker { return r }
+
+func (remote) now() time.Time { return time.Now() }
+
+func (r remote) queue(t *testing.T, k kind, visibility time.Duration) *queue {
+	url := r.createQueue(t, k, visibility)
+	return r.reader(t, url, url)
+}
+
+func (r remote) topic(t *testing.T, k kind) *queue {
+	url := r.createQueue(t, k, forLong)
+	create := &sns.CreateTopicInput{Name: aws.String(localstack.UniqueName() + string(k))}
+	if k == fifo {
+		create.Attributes = map[string]string{"FifoTopic": "true"}
+	}
+	topic, err := r.SNS.CreateTopic(t.Context(), create)
+	must(t, err)
+	_, err = r.SNS.Subscribe(t.Context(), &sns.SubscribeInput{
+		TopicArn: topic.TopicArn, Protocol: aws.String("sqs"), Endpoint: aws.String(r.arnOf(t, url)),
+		Attributes: map[string]string{"RawMessageDelivery": "true"},
+	})
+	must(t, err)
+	return r.reader(t, *topic.TopicArn, url)
+}
+
+func (r remote) createQueue(t *testing.T, k kind, visibility time.Duration) (url string) {
+	attributes := map[string]string{"VisibilityTimeout": strconv.Itoa(int(visibility.Seconds()))}
+	if k == fifo {
+		attributes["FifoQueue"] = "true"
+	}
+	out, err := r.SQS.CreateQueue(t.Context(), &sqs.CreateQueueInput{QueueName: aws.String(localstack.UniqueName() + string(k)), Attributes: attributes})
+	must(t, err)
+	return *out.QueueUrl
+}
+
+func (r remote) arnOf(t testing.TB, url string) string {
+	out, err := r.SQS.GetQueueAttributes(t.Context(), &sqs.GetQueueAttributesInput{QueueUrl: &url, AttributeNames: []types.QueueAttributeName{"QueueArn"}})
+	must(t, err)
+	return out.Attributes["QueueArn"]
+}
+
+func (r remote) reader(t testing.TB, target, url string) *queue {
+	mapping := localstack.Mapping{QueueARN: r.arnOf(t, url)}
+	receive := func() (records []events.SQSMessage) {
+		out, err := r.SQS.ReceiveMessage(t.Context(), &sqs.ReceiveMessageInput{
+			QueueUrl: &url, MaxNumberOfMessages: 10,
+			MessageAttributeNames: []string{"All"}, MessageSystemAttributeNames: []types.MessageSystemAttributeName{"All"},
+		})
+		must(t, err)
+		for _, m := range out.Messages {
+			records = append(records, mapping.Record(m))
+		}
+		if records == nil {
+			time.Sleep(50 * time.Millisecond)
+		}
+		return records
+	}
+	remove := func(records []events.SQSMessage) {
+		for _, record := range records {
+			_, err := r.SQS.DeleteMessage(t.Context(), &sqs.DeleteMessageInput{QueueUrl: &url, ReceiptHandle: &record.ReceiptHandle})
+			must(t, err)
+		}
+	}
+	return &queue{t: t, sender: senderTo(r.SQS, r.SNS, target), receive: receive, delete: remove}
+}

@@ -1,0 +1,62 @@
+package conformance
+
+import (
+	"testing"
+
+	"github.com/polyp-run/polyp/infra/disk"
+	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/localstack/emulator"
+)
+
+const (
+	unchecked      = "does not enforce this limit"
+	noPublishBatch = "has no PublishBatch; package localstack publishes one message at a time"
+)
+
+// The subjects that need only Go. The build tag conformance adds moto and fauxqs.
+var (
+	stores = []subject[lane.Store]{
+		{name: "disk", start: each(openDisk), differs: map[string]string{
+			"an item above 400 KB is refused": "has no limit on an item",
+		}},
+		{name: "kumo", start: over(startKumo, remote.store), differs: map[string]string{
+			"an item above 400 KB is refused": unchecked,
+		}},
+	}
+	buckets = []subject[lane.Blobs]{
+		{name: "kumo", start: over(startKumo, remote.blobs)},
+	}
+	brokers = []subject[broker]{
+		{name: "kumo", start: over(startKumo, remote.broker), differs: map[string]string{
+			"a FIFO message names its group":                           "does not; package localstack carries the group in an attribute",
+			"a redelivered group keeps its order":                      "shuffles it; package localstack sorts it again",
+			"a repeated id is dropped after the first is deleted":      "forgets an id with its message",
+			"a delay above 900 s is refused":                           unchecked,
+			"a message above 1 MiB is refused":                         unchecked,
+			"other characters are refused":                             unchecked,
+			"a group outside printable ASCII, or too long, is refused": unchecked,
+			"a topic changes no allowed character":                     noPublishBatch,
+			"a topic takes its longest bodies, with attributes":        noPublishBatch,
+			"a FIFO topic keeps each group in order":                   noPublishBatch,
+			"a topic refuses a message above 256 KiB":                  noPublishBatch,
+		}},
+	}
+)
+
+// each is the start of a subject whose cases share nothing.
+func each[S any](open func(*testing.T) S) func(*testing.T) func(*testing.T) S {
+	return func(*testing.T) func(*testing.T) S { return open }
+}
+
+func openDisk(t *testing.T) lane.Store {
+	store, err := disk.Open(t.TempDir())
+	must(t, err)
+	t.Cleanup(func() { must(t, store.Close()) })
+	return store
+}
+
+func startKumo(t testing.TB) string {
+	url, stop := emulator.Start()
+	t.Cleanup(stop)
+	return url
+}
