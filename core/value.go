@@ -33,6 +33,9 @@ func (v Value) IsNull() bool { return len(v) == 0 || v[0] == 'n' }
 
 // Number returns a JSON number that fits a float64. A numeric string is not one.
 func (v Value) Number() (float64, bool) {
+	if n, _, ok := rawjson.ShortNumber(v); ok {
+		return n, true
+	}
 	if len(v) == 0 || v[0] != '-' && (v[0] < '0' || v[0] > '9') {
 		return 0, false
 	}

@@ -74,8 +74,10 @@ type Engine struct {
 type node struct {
 	actor    *pipeline.Actor
 	isOutput bool
-	worker   *step.Worker
-	lane     *step.Lane
+	// isPlainInput says that the actor passes each event on as it is.
+	isPlainInput bool
+	worker       *step.Worker
+	lane         *step.Lane
 	// message is the one in hand. With no cycles, a node never has two.
 	message step.Message
 	count   Count
@@ -100,6 +102,8 @@ func New(ctx context.Context, p *pipeline.Pipeline, options Options) (*Engine, e
 	p.PreSpawnInit()
 	for _, actor := range p.Actors {
 		n := &node{actor: actor, isOutput: actor.IsOutput(), worker: step.NewWorker(actor)}
+		_, isInput := actor.Type.Actor.(*pipeline.Input)
+		n.isPlainInput = isInput && !actor.Grouped && !actor.Stateful()
 		n.count = Count{Actor: actor.Name, Links: make([]int, len(actor.Links))}
 		if e.durable != nil && actor.Stateful() {
 			n.lane = e.durable.lane(n)
@@ -123,13 +127,23 @@ func (e *Engine) Feed(now int64, entry *pipeline.Actor, event core.Event, origin
 	if err := e.Advance(now); err != nil {
 		return err
 	}
-	e.deliver(e.nodes[entry.Index], 0, "", &step.Result{Event: event, Origin: origin})
+	var fed step.Result
+	fed.Port, fed.Event, fed.Origin = pipeline.MainOutput, event, origin
+	if n := e.nodes[entry.Index]; n.isPlainInput {
+		n.count.In++
+		e.send(n, &fed)
+	} else {
+		e.deliver(n, 0, "", &fed)
+	}
 	return e.Advance(now)
 }
 
 // Advance moves the clock, firing timers in time order and upstream first.
 func (e *Engine) Advance(now int64) error {
-	now = max(now, e.now)
+	if now = max(now, e.now); now < e.due && len(e.collects) == 0 {
+		e.now = now
+		return e.err
+	}
 	for e.answerCollects(); e.due <= now; e.answerCollects() {
 		if err := e.pause(); err != nil {
 			return err

@@ -16,13 +16,14 @@ func (e *Engine) deliver(n *node, port int, link string, result *step.Result) {
 		e.emit(n, result.Event)
 		return
 	}
-	n.message = step.Message{Port: n.actor.Inputs[port].Name, Link: link, Key: key, Event: result.Event, Origin: result.Origin}
+	m := &n.message
+	m.Port, m.Link, m.Key, m.Event, m.Origin = n.actor.Inputs[port].Name, link, key, result.Event, result.Origin
 	if err != nil {
-		e.setAside(n, n.message.SetAside(n.actor, err, e.now))
+		e.setAside(n, m.SetAside(n.actor, err, e.now))
 		return
 	}
 	e.catchUp(n)
-	n.lane.Apply(&n.message)
+	n.lane.Apply(m)
 	e.pass(n)
 }
 
@@ -63,18 +64,11 @@ func (e *Engine) pass(n *node) {
 		e.err = err
 		return
 	}
-	n.count.Out += len(lane.Results)
 	for _, letter := range lane.Dead {
 		e.setAside(n, letter)
 	}
 	for i := range lane.Results {
-		result := &lane.Results[i]
-		for j, link := range n.actor.Links {
-			if link.FromPort == result.Port {
-				n.count.Links[j]++
-				e.deliver(e.nodes[link.To.Index], link.ToPort, link.Name, result)
-			}
-		}
+		e.send(n, &lane.Results[i])
 	}
 	calls := lane.Calls
 	lane.Reset()
@@ -87,6 +81,17 @@ func (e *Engine) pass(n *node) {
 			reply, err := e.perform(n, call.Request)
 			lane.Reply(call, reply, err)
 			e.pass(n)
+		}
+	}
+}
+
+// send takes a node's result along the links from its port.
+func (e *Engine) send(n *node, result *step.Result) {
+	n.count.Out++
+	for i, link := range n.actor.Links {
+		if link.FromPort == result.Port {
+			n.count.Links[i]++
+			e.deliver(e.nodes[link.To.Index], link.ToPort, link.Name, result)
 		}
 	}
 }

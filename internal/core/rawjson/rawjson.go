@@ -22,6 +22,12 @@ func End(b []byte, i int) int {
 	case '{', '[':
 		return containerEnd(b, i)
 	}
+	for ; i+8 <= len(b); i += 8 {
+		w := wordAt(b, i) | 0x20*ones // which makes a ] a }
+		if marks := markEqual(w, ',') | markEqual(w, '}'); marks != 0 {
+			return i + firstMarked(marks)
+		}
+	}
 	for i < len(b) && b[i] != ',' && b[i] != '}' && b[i] != ']' {
 		i++
 	}
@@ -29,12 +35,9 @@ func End(b []byte, i int) int {
 }
 
 func stringEnd(b []byte, i int) int {
-	for i++; i < len(b); i++ {
-		switch b[i] {
-		case '"':
+	for i = quoteOrEscape(b, i+1); i < len(b); i = quoteOrEscape(b, i+2) {
+		if b[i] == '"' {
 			return i + 1
-		case '\\':
-			i++
 		}
 	}
 	return len(b)
@@ -62,12 +65,16 @@ func Member(b []byte, at int, name string) (start, end int, found bool) {
 		return 0, 0, false
 	}
 	for i := at + 1; i < len(b) && b[i] == '"'; i = end + 1 {
-		start = stringEnd(b, i) + 1
+		if stop := quoteOrEscape(b, i+1); stop < len(b) && b[stop] == '"' {
+			start, found = stop+len(`":`), string(b[i+1:stop]) == name
+		} else {
+			stop = stringEnd(b, i)
+			start, found = stop+len(`:`), stop-i > len(name) && Unquote(b[i:stop]) == name
+		}
 		if start >= len(b) {
 			break
 		}
-		end = End(b, start)
-		if spells(b[i:start-1], name) {
+		if end = End(b, start); found {
 			return start, end, true
 		}
 		if end >= len(b) || b[end] != ',' {
@@ -75,20 +82,6 @@ func Member(b []byte, at int, name string) (start, end int, found bool) {
 		}
 	}
 	return 0, 0, false
-}
-
-// spells reports whether a quoted string stands for name.
-func spells(quoted []byte, name string) bool {
-	inner := quoted[1 : len(quoted)-1]
-	if len(inner) < len(name) {
-		return false
-	}
-	for _, c := range inner {
-		if c == '\\' {
-			return Unquote(quoted) == name
-		}
-	}
-	return string(inner) == name
 }
 
 // Element finds element n of the array at b[at].

@@ -1,10 +1,5 @@
 package rawjson
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
-
 // findings are what a scan met that needs a second look.
 type findings struct{ space, nonASCII bool }
 
@@ -94,18 +89,16 @@ func skipSpace(b []byte, i int) int {
 
 // scanString returns the offset past the string whose contents start at b[i].
 func (f *findings) scanString(b []byte, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for i < len(b) {
 		if i+8 <= len(b) {
-			// Eight bytes at a time. The lowest high bit that is set marks the first
-			// quote, backslash, control character or byte beyond ASCII.
-			w := binary.LittleEndian.Uint64(b[i:])
+			// This marks a quote, backslash, control character or byte beyond ASCII.
+			w := wordAt(b, i)
 			special := (((w ^ '"'*ones) - ones) | ((w ^ '\\'*ones) - ones) | (w - ' '*ones) | w) & highs
 			if special == 0 {
 				i += 8
 				continue
 			}
-			i += bits.TrailingZeros64(special) / 8
+			i += firstMarked(special)
 		}
 		switch c := b[i]; {
 		case c == '"':
@@ -169,6 +162,9 @@ func scanNumber(b []byte, i int) int {
 // scanDigits passes one digit or more.
 func scanDigits(b []byte, start int) int {
 	i := start
+	for i+8 <= len(b) && markNonDigit(wordAt(b, i)) == 0 {
+		i += 8
+	}
 	for i < len(b) && b[i]-'0' < 10 {
 		i++
 	}

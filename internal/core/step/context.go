@@ -16,7 +16,7 @@ import (
 type hookContext struct {
 	lane    *Lane
 	slot    *slot
-	message Message
+	message *Message
 	now     int64
 
 	wake int64
@@ -31,7 +31,8 @@ func (l *Lane) transact(s *slot, m *Message, now int64, hook func(core.Context) 
 		return l.refusal
 	}
 	c := &l.context
-	*c = hookContext{lane: l, slot: s, message: *m, now: now, wake: s.wake}
+	c.slot, c.message, c.now, c.wake = s, m, now, s.wake
+	c.dropped, c.appended, c.stateTouched = 0, 0, false
 	results, dead, calls := len(l.Results), len(l.Dead), len(l.Calls)
 
 	if err := c.run(hook); err != nil {
@@ -70,7 +71,7 @@ func (c *hookContext) EmitTo(port string, event core.Event) {
 	case port == pipeline.MainOutput || actor.Setup.Linked[port]:
 		c.emit(port, event)
 	case slices.Contains(actor.Type.Outputs, port):
-		unsent := c.message
+		unsent := *c.message
 		unsent.Event = c.checked(event)
 		c.lane.setAside(&unsent, fmt.Errorf("the event left by the %q port, which has no link", port))
 	default:
@@ -86,7 +87,11 @@ func (c *hookContext) emit(port string, event core.Event) {
 		l.setAside(&Message{Key: c.slot.key, Event: event, Origin: c.message.Origin}, cause)
 		return
 	}
-	l.Results = append(l.Results, Result{Port: port, Key: c.slot.key, Event: c.checked(event), Origin: c.message.Origin})
+	event = c.checked(event)
+	// Filling the result in place is much quicker than copying one in.
+	l.Results = append(l.Results, Result{})
+	r := &l.Results[len(l.Results)-1]
+	r.Port, r.Key, r.Event, r.Origin = port, c.slot.key, event, c.message.Origin
 }
 
 // checked keeps a custom actor's malformed JSON from reaching other actors.
@@ -122,7 +127,7 @@ func (c *hookContext) ask(call Call) {
 	if !c.lane.actor.CallsOut() {
 		panic(errors.New("it calls out, but has neither a Call method nor a collect"))
 	}
-	call.Message, call.Subkey = c.message, c.slot.subkey
+	call.Message, call.Subkey = *c.message, c.slot.subkey
 	c.lane.Calls = append(c.lane.Calls, call)
 }
 
@@ -147,7 +152,7 @@ type bufferView hookContext
 func (b *bufferView) Len() int { return b.slot.buffer.len() - b.dropped }
 
 func (b *bufferView) Append(stamp int64, event core.Event) {
-	b.slot.buffer.append(item{Stamp: stamp, Event: event})
+	b.slot.buffer.append(stamp, event)
 	b.appended++
 }
 

@@ -110,7 +110,10 @@ type Lane struct {
 	slots map[string]*slot
 	// passing stands in for a slot while a stateless actor handles an event.
 	passing slot
-	timers  timers
+	// freed is the slot that was emptied last. The next new key reuses it, and its
+	// buffer's memory too if that is the same key.
+	freed  *slot
+	timers timers
 	// serial orders slots by birth, and timers that are due together.
 	serial uint64
 

@@ -1,10 +1,6 @@
 package step
 
-import (
-	"bytes"
-
-	"github.com/polyp-run/polyp/core"
-)
+import "github.com/polyp-run/polyp/core"
 
 // item is one stored event.
 type item struct {
@@ -23,6 +19,8 @@ type list struct {
 	head, tail uint64
 	// fresh holds the items that end at tail and are not saved.
 	fresh []item
+	// room is where the next events are copied to.
+	room []byte
 	// read holds a stretch of saved items that starts at readFrom.
 	read     []item
 	readFrom uint64
@@ -34,11 +32,22 @@ func (q *list) len() int { return int(q.tail - q.head) }
 
 func (q *list) firstFresh() uint64 { return q.tail - uint64(len(q.fresh)) }
 
-func (q *list) append(it item) {
-	// A copy, or one small event would pin the whole buffer that it was read into.
-	it.Event = bytes.Clone(it.Event)
-	q.fresh = append(q.fresh, it)
+// maxSpareRoom bounds the memory that a list takes ahead of need.
+const maxSpareRoom = 16 << 10
+
+// append copies the event, or a small one would pin the whole buffer that it was
+// read into. The longer a list is, the more copies share one allocation.
+func (q *list) append(stamp int64, event core.Event) *item {
+	n := len(event)
+	if n > len(q.room) {
+		q.room = make([]byte, n+min(len(q.fresh)/2*n, maxSpareRoom))
+	}
+	copy(q.room, event)
+	q.fresh = append(q.fresh, item{})
+	it := &q.fresh[len(q.fresh)-1]
+	it.Stamp, it.Event, q.room = stamp, q.room[:n:n], q.room[n:]
 	q.tail++
+	return it
 }
 
 func (q *list) unappend(n int) {
@@ -51,7 +60,11 @@ func (q *list) drop(n int) {
 	if first := q.firstFresh(); q.head > first {
 		gone := q.head - first
 		clear(q.fresh[:gone])
-		q.fresh = q.fresh[gone:]
+		if gone < uint64(len(q.fresh)) {
+			q.fresh = q.fresh[gone:]
+		} else {
+			q.fresh = q.fresh[:0] // the next window will need as much
+		}
 	}
 }
 

@@ -74,7 +74,8 @@ func (l *Lane) enqueue(s *slot, port int, m *Message) {
 		s.queues = append(s.queues, q)
 	}
 	s.arrivals++
-	q.append(item{Stamp: l.now, Arrival: s.arrivals, Origin: m.Origin, Event: m.Event})
+	it := q.append(l.now, m.Event)
+	it.Arrival, it.Origin = s.arrivals, m.Origin
 
 	// Firing comes first, so that a message which can be used does not give way.
 	l.fireAll(s, l.now)

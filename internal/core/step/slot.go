@@ -73,10 +73,21 @@ func (l *Lane) slotFor(key, subkey string) *slot {
 	name := l.slotName(key, subkey)
 	s := l.slotNamed(name)
 	if s == nil {
-		fresh := blankSlot(name, key, subkey)
-		s = &fresh
+		s = l.newSlot(name, key, subkey)
 		l.adopt(s)
 	}
+	return s
+}
+
+func (l *Lane) newSlot(name, key, subkey string) *slot {
+	s, items := l.freed, []item(nil)
+	if l.freed = nil; s == nil {
+		s = new(slot)
+	} else if s.name == name {
+		items = s.buffer.fresh
+	}
+	*s = blankSlot(name, key, subkey)
+	s.buffer.fresh = items
 	return s
 }
 
@@ -110,5 +121,6 @@ func (l *Lane) settle(s *slot) {
 	}
 	if s.saved == nil && s.empty() {
 		delete(l.slots, s.name)
+		l.freed = s
 	}
 }

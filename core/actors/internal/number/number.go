@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/internal/core/rawjson"
 )
 
 // Limit bounds a value that is accumulated. No count of such values can make a
@@ -26,6 +27,11 @@ type Number struct {
 
 // Parse reads a JSON number.
 func Parse(v core.Value) (Number, bool) {
+	if n, whole, ok := rawjson.ShortNumber(v); whole {
+		return Number{Int: int64(n)}, true
+	} else if ok {
+		return Number{Float: n}, true
+	}
 	if isInteger(v) {
 		if n, err := strconv.ParseInt(string(v), 10, 64); err == nil {
 			return Number{Int: n}, true

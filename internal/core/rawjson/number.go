@@ -1,0 +1,32 @@
+package rawjson
+
+// maxShortDigits is how many digits always fit a float64 exactly.
+const maxShortDigits = 15
+
+var powersOfTen = [maxShortDigits + 1]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+
+// ShortNumber reads a number of up to 15 digits with no exponent, as nearly all
+// are, several times faster than strconv and with the same result: one division
+// of two exact floats is correctly rounded. Whole says that it has no point.
+func ShortNumber(b []byte) (n float64, whole, ok bool) {
+	sign := 1.0
+	if len(b) > 0 && b[0] == '-' {
+		sign, b = -1, b[1:]
+	}
+	if len(b) == 0 || len(b) > maxShortDigits {
+		return 0, false, false
+	}
+	var digits int64
+	places := 0
+	for i, c := range b {
+		switch {
+		case c-'0' < 10:
+			digits = digits*10 + int64(c-'0')
+		case c == '.' && places == 0 && i > 0 && i < len(b)-1:
+			places = len(b) - 1 - i
+		default:
+			return 0, false, false
+		}
+	}
+	return sign * float64(digits) / powersOfTen[places], places == 0, true
+}

@@ -1,0 +1,40 @@
+package rawjson
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// Searches look at a word of eight bytes at a time. A word of marks has the high
+// bit set in the first byte that was looked for, and in none before it.
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
+// wordAt returns the eight bytes from b[i] on, with the first lowest.
+func wordAt(b []byte, i int) uint64 { return binary.LittleEndian.Uint64(b[i : i+8]) }
+
+func markEqual(w uint64, c byte) uint64 {
+	w ^= uint64(c) * ones
+	return (w - ones) &^ w & highs
+}
+
+func markNonDigit(w uint64) uint64 {
+	w ^= '0' * ones
+	return ((w + (0x80-10)*ones) | w) & highs
+}
+
+func firstMarked(marks uint64) int { return bits.TrailingZeros64(marks) >> 3 }
+
+// quoteOrEscape returns the offset of the first quote or backslash from b[i] on,
+// or one that is not within b.
+func quoteOrEscape(b []byte, i int) int {
+	for ; i+8 <= len(b); i += 8 {
+		w := wordAt(b, i)
+		if marks := markEqual(w, '"') | markEqual(w, '\\'); marks != 0 {
+			return i + firstMarked(marks)
+		}
+	}
+	for i < len(b) && b[i] != '"' && b[i] != '\\' {
+		i++
+	}
+	return i
+}
