@@ -25,7 +25,7 @@ const (
 
 // check refuses a template that AWS would refuse, or that would not work.
 func (s *sam) check(text []byte) error {
-	_, manifestErr := stack.Manifest{Source: s.Pipeline.Source}.Encode()
+	_, manifestErr := stack.Manifest{Source: s.Pipeline.Source, Actors: stack.OutlineOf(s.Pipeline, s.resources)}.Encode()
 	return errors.Join(s.checkSize(text), s.checkARNs(), s.checkEnvironment(), s.checkReservations(), manifestErr)
 }
 

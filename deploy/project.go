@@ -7,8 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
 
 	"github.com/polyp-run/polyp/internal/core/pipeline"
 	"github.com/polyp-run/polyp/internal/stack"
@@ -85,17 +83,7 @@ stack_name = %q
 [default.deploy.parameters]
 capabilities = "CAPABILITY_IAM"
 resolve_s3 = true
-`, stack.MaxName, defaultStackName(p.pipeline.Name)), 0o644)
-}
-
-var notInStackName = regexp.MustCompile(`^[^A-Za-z]+|[^A-Za-z0-9]+`)
-
-func defaultStackName(pipelineName string) string {
-	name := fmt.Sprintf("%.*s", stack.MaxName, strings.Trim(notInStackName.ReplaceAllString(pipelineName, "-"), "-"))
-	if name == "" {
-		return "polyp"
-	}
-	return name
+`, stack.MaxName, stack.DefaultName(p.pipeline.Name)), 0o644)
 }
 
 // writeFile sets the mode whatever the umask, because Lambda runs the code as

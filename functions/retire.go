@@ -64,7 +64,7 @@ func awaitRetired(ctx context.Context, c Config) error {
 }
 
 func (c Config) manifest() stack.Manifest {
-	m := stack.Manifest{Environment: c.Environment, Source: c.Pipeline.Source}
+	m := stack.Manifest{Environment: c.Environment, Source: c.Pipeline.Source, Actors: stack.OutlineOf(c.Pipeline, c.Resources)}
 	for _, q := range c.Resources.Queues {
 		if q.Address.Kind == lane.LaneQueue {
 			m.Types = append(m.Types, q.Address.Name)

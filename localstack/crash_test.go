@@ -78,7 +78,7 @@ func (b *bench) watched() functions.Config {
 
 func (b *bench) take(address lane.Address) (Mapping, []events.SQSMessage) {
 	queue, _ := b.Resources.Queue(address)
-	poller := Poller{Client: b.queues, Mapping: Mapping{
+	poller := Poller{Client: b.Queues, Mapping: Mapping{
 		QueueURL: b.QueueURL(address), QueueARN: "arn:aws:sqs:us-east-1:000000000000:" + queue.Name(b.Environment.Stack), ReportsFailures: true,
 	}}
 	batch, err := poller.receive(b.t.Context(), maxCallEntries, 0)
@@ -88,7 +88,7 @@ func (b *bench) take(address lane.Address) (Mapping, []events.SQSMessage) {
 
 // settle deletes what is done, and makes the rest visible again at once.
 func (b *bench) settle(m Mapping, done, failed []events.SQSMessage) {
-	(&Poller{Client: b.queues, Mapping: m}).delete(b.t.Context(), done)
+	(&Poller{Client: b.Queues, Mapping: m}).delete(b.t.Context(), done)
 	for _, record := range failed {
 		// The receipt is spent if a rival has taken the message meanwhile.
 		_, _ = b.clients.SQS.ChangeMessageVisibility(b.t.Context(), &sqs.ChangeMessageVisibilityInput{QueueUrl: &m.QueueURL, ReceiptHandle: &record.ReceiptHandle})
@@ -148,7 +148,7 @@ func (b *bench) play(invoke func(context.Context, delivery) (events.SQSEventResp
 	var results []string
 	bodies := map[string]string{}
 	for {
-		mapping, batch := b.take(outputOf(b.Pipeline.Actor("out")))
+		mapping, batch := b.take(OutputOf(b.Pipeline.Actor("out")))
 		if len(batch) == 0 {
 			return results
 		}

@@ -13,7 +13,7 @@ import (
 // AwaitBacklog waits until no input has more than so many messages unhandled.
 func (s *Stack) AwaitBacklog(ctx context.Context, most int) error {
 	for _, entry := range s.Pipeline.Entries() {
-		if err := s.awaitQueue(ctx, inputOf(entry), most); err != nil {
+		if err := s.awaitQueue(ctx, InputOf(entry), most); err != nil {
 			return err
 		}
 	}
@@ -33,25 +33,32 @@ func (s *Stack) awaitQueue(ctx context.Context, queue lane.Address, most int) er
 // With settle, each actor's queue must also be empty first. That guards against
 // an emulator's reordering, but never comes to pass while events keep arriving.
 func (s *Stack) Drain(ctx context.Context, settle bool) error {
-	runtime := s.Runtime()
+	flush := func(lane.ID) lane.Command { return lane.Command{Kind: lane.Flush} }
 	for _, host := range s.Pipeline.Hosts() {
 		if settle {
 			if err := s.awaitQueue(ctx, lane.Address{Kind: lane.LaneQueue, Name: host.Type.Name}, 0); err != nil {
 				return err
 			}
 		}
-		var tickets []lane.Ticket
-		for _, id := range lane.IDs(s.Pipeline, host) {
-			ticket, err := runtime.Command(ctx, id, lane.Command{Kind: lane.Flush})
-			if err != nil {
-				return fmt.Errorf("draining %s: %w", id, err)
-			}
-			tickets = append(tickets, ticket)
+		if err := s.Command(ctx, lane.IDs(s.Pipeline, host), flush); err != nil {
+			return fmt.Errorf("draining %s: %w", host.Name, err)
 		}
-		for _, ticket := range tickets {
-			if err := until(ctx, func() (bool, error) { return runtime.Done(ctx, ticket) }); err != nil {
-				return fmt.Errorf("draining %s: %w", host.Name, err)
-			}
+	}
+	return nil
+}
+
+// Command sends each lane its command, and waits until all have been applied.
+func (s *Stack) Command(ctx context.Context, ids []lane.ID, commandFor func(lane.ID) lane.Command) (err error) {
+	runtime := s.Runtime()
+	tickets := make([]lane.Ticket, len(ids))
+	for i, id := range ids {
+		if tickets[i], err = runtime.Command(ctx, id, commandFor(id)); err != nil {
+			return err
+		}
+	}
+	for _, ticket := range tickets {
+		if err := until(ctx, func() (bool, error) { return runtime.Done(ctx, ticket) }); err != nil {
+			return err
 		}
 	}
 	return nil

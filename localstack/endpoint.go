@@ -4,7 +4,8 @@
 // [Connect] reaches the emulator and [Provision] creates a pipeline's resources
 // there, which gives a [Stack]. Its methods are the parts of a run: Host puts the
 // real handlers behind pollers, Send feeds an input, Receive reads an output,
-// Drain applies the end of input and Remove cleans up. [Run] does all in turn.
+// Drain applies the end of input and Remove cleans up. [Run] does all in turn,
+// and [Up] keeps a stack running. Send, Receive and Drain work on AWS too.
 package localstack
 
 import (
@@ -44,19 +45,31 @@ type Clients struct {
 	S3       *s3.Client
 }
 
+// NewClients returns clients with this configuration.
+func NewClients(config aws.Config) Clients {
+	return Clients{
+		DynamoDB: dynamodb.NewFromConfig(config),
+		SQS:      sqs.NewFromConfig(config),
+		SNS:      sns.NewFromConfig(config),
+		// An emulator has no host name for each bucket.
+		S3: s3.NewFromConfig(config, func(o *s3.Options) { o.UsePathStyle = o.BaseEndpoint != nil }),
+	}
+}
+
 // Connect returns clients that contact nothing but the endpoint, once it has
 // answered. It reads no AWS profile, since one can lead to other hosts.
 func Connect(ctx context.Context, endpoint string) (Clients, error) {
+	return ConnectIn(ctx, endpoint, "")
+}
+
+// ConnectIn is [Connect] with a region. If that is "", the environment names it.
+func ConnectIn(ctx context.Context, endpoint, region string) (Clients, error) {
 	if err := CheckURL(endpoint); err != nil {
 		return Clients{}, err
 	}
 	config := configFor(endpoint)
-	clients := Clients{
-		DynamoDB: dynamodb.NewFromConfig(config),
-		SQS:      sqs.NewFromConfig(config),
-		SNS:      sns.NewFromConfig(config),
-		S3:       s3.NewFromConfig(config, func(o *s3.Options) { o.UsePathStyle = true }),
-	}
+	config.Region = cmp.Or(region, config.Region)
+	clients := NewClients(config)
 	probe, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	_, err := clients.SQS.ListQueues(probe, &sqs.ListQueuesInput{QueueNamePrefix: aws.String("polyp-probe")})
@@ -64,7 +77,7 @@ func Connect(ctx context.Context, endpoint string) (Clients, error) {
 	case ctx.Err() != nil:
 		return Clients{}, ctx.Err()
 	case err != nil:
-		return Clients{}, fmt.Errorf("no SQS answers at %s (%s); start the emulator, or check the URL", endpoint, cause(err))
+		return Clients{}, fmt.Errorf("no SQS answers at %s (%s); start the emulator, or check the URL", endpoint, Cause(err))
 	}
 	return clients, nil
 }
@@ -108,8 +121,8 @@ func quickRetryer() aws.Retryer {
 	})
 }
 
-// cause is an SDK error without the layers that wrap it.
-func cause(err error) string {
+// Cause is an SDK error without the layers that wrap it.
+func Cause(err error) string {
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		return api.ErrorCode() + ": " + api.ErrorMessage()
 	}

@@ -129,7 +129,7 @@ func TestInterruptRemovesEverything(t *testing.T) {
 func TestRepeatedSNSDeliveryCountsOnce(t *testing.T) {
 	t.Parallel()
 	s := provision(t, betweenTopics)
-	input := inputOf(s.Pipeline.Actor("in"))
+	input := InputOf(s.Pipeline.Actor("in"))
 	queue, _ := s.Resources.Queue(input)
 	queueURL := s.QueueURL(input)
 	publish := func(message string) {

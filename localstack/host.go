@@ -38,7 +38,7 @@ func (s *Stack) Host(ctx context.Context, options HostOptions) error {
 
 func (s *Stack) poll(ctx context.Context, f stack.Function, m stack.Mapping, options HostOptions, giveUp func(error)) error {
 	url := s.QueueURL(m.Queue)
-	arn, err := s.queueARN(ctx, url)
+	arn, err := s.clients.QueueARN(ctx, url)
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func (s *Stack) poll(ctx context.Context, f stack.Function, m stack.Mapping, opt
 		}
 	}
 	poller := Poller{
-		Client: s.queues,
+		Client: s.Queues,
 		Mapping: Mapping{
 			QueueURL: url, QueueARN: arn, BatchSize: m.BatchSize, BatchWindow: m.BatchWindow,
 			ReportsFailures: m.ReportBatchItemFailures, Timeout: f.Timeout,

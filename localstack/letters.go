@@ -42,7 +42,7 @@ func (b *letterBox) watch(ctx context.Context, report func([]step.DeadLetter) er
 			return err
 		}
 		b.mu.Lock()
-		lanes := slices.DeleteFunc(b.stack.lanes(), func(id lane.ID) bool { return !b.news[id] })
+		lanes := slices.DeleteFunc(b.stack.Lanes(), func(id lane.ID) bool { return !b.news[id] })
 		clear(b.news)
 		b.mu.Unlock()
 		if err := b.collect(ctx, lanes, report); err != nil {
@@ -54,7 +54,7 @@ func (b *letterBox) watch(ctx context.Context, report func([]step.DeadLetter) er
 // collectAll follows watch. It asks every lane, since a handler may commit a
 // letter and die before it can tell.
 func (b *letterBox) collectAll(ctx context.Context, report func([]step.DeadLetter) error) error {
-	return b.collect(ctx, b.stack.lanes(), report)
+	return b.collect(ctx, b.stack.Lanes(), report)
 }
 
 func (b *letterBox) collect(ctx context.Context, lanes []lane.ID, report func([]step.DeadLetter) error) error {

@@ -141,7 +141,7 @@ func (p *Poller) endure(ctx context.Context, started time.Time, err error) error
 		p.silentSince = started
 	}
 	if ctx.Err() != nil || p.silentCalls >= minSilentCalls && time.Since(p.silentSince) > silenceLimit {
-		return fmt.Errorf("the queue %s stopped answering (%s)", p.Mapping.QueueURL, cause(err))
+		return fmt.Errorf("the queue %s stopped answering (%s)", p.Mapping.QueueURL, Cause(err))
 	}
 	if reply, ok := errors.AsType[*awshttp.ResponseError](err); !ok || reply.HTTPStatusCode()/100 != 4 {
 		p.awaitReturn(ctx)

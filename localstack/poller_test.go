@@ -77,8 +77,8 @@ func TestTimeoutAndPanicEndAnEnvironment(t *testing.T) {
 	var starts int
 	var failures, bodies []string
 	poller := Poller{
-		Client:    s.queues,
-		Mapping:   Mapping{QueueURL: s.QueueURL(inputOf(entry)), BatchSize: 10, Timeout: time.Second},
+		Client:    s.Queues,
+		Mapping:   Mapping{QueueURL: s.QueueURL(InputOf(entry)), BatchSize: 10, Timeout: time.Second},
 		OnFailure: func(receives int, err error) { failures = append(failures, fmt.Sprint(receives, " ", err)) },
 		ColdStart: func() Handler {
 			mu.Lock()

@@ -29,28 +29,29 @@ import (
 // stack's own, so that a trial touches nothing else. An output's topic also gets
 // a queue, for [Stack.Receive].
 func Provision(ctx context.Context, clients Clients, p *pipeline.Pipeline, name string) (*Stack, error) {
-	env := stack.Environment{Stack: name, Bucket: strings.ToLower(name) + "-blobs", Values: map[string]string{}}
+	return provisionWith(ctx, clients, p, deploy.Describe(p), name)
+}
+
+func provisionWith(ctx context.Context, clients Clients, p *pipeline.Pipeline, resources stack.Resources, name string) (*Stack, error) {
+	env := stack.Environment{Stack: name, Bucket: strings.ToLower(name) + "-blobs", Values: map[string]string{}, Emulated: true}
 	for _, parameter := range p.Parameters {
 		if !parameter.Secret {
 			env.Values[parameter.Name] = parameter.Value
 		}
 	}
-	s := Attach(clients, p, deploy.Describe(p), env)
-	s.bucket = &lazyS3{Client: clients.S3}
-	s.queues = orderedSQS{clients.SQS}
-	s.Clients.SQS, s.Clients.SNS, s.Clients.S3 = orderedSQS{clients.SQS}, singleSNS{clients.SNS}, s.bucket
-	for i := range s.Resources.Queues {
-		s.Resources.Queues[i].Existing = ""
+	for i := range resources.Queues {
+		resources.Queues[i].Existing = ""
 	}
+	s := Attach(clients, p, resources, env)
 
 	// A creation that is cut off could still land after Remove had looked for it.
 	patient, cancel := withGrace(ctx, 2*time.Second)
 	defer cancel()
 	if err := s.createTable(patient); err != nil {
-		return s, fmt.Errorf("cannot create the DynamoDB table %s (%s)", stack.TableName(name), cause(err))
+		return s, fmt.Errorf("cannot create the DynamoDB table %s (%s)", stack.TableName(name), Cause(err))
 	}
 	if err := s.createQueues(patient); err != nil {
-		return s, fmt.Errorf("cannot create the queues and topics of %s (%s)", name, cause(err))
+		return s, fmt.Errorf("cannot create the queues and topics of %s (%s)", name, Cause(err))
 	}
 	return s, ctx.Err()
 }
@@ -91,7 +92,7 @@ func (s *Stack) createQueues(ctx context.Context) error {
 	for _, fifo := range []bool{false, true} {
 		url, err := s.createQueue(ctx, stack.DeadQueueName(s.Environment.Stack, fifo), map[string]string{})
 		if err == nil {
-			deadARNs[fifo], err = s.queueARN(ctx, url)
+			deadARNs[fifo], err = s.clients.QueueARN(ctx, url)
 		}
 		if err != nil {
 			return err
@@ -122,10 +123,18 @@ func (s *Stack) createQueue(ctx context.Context, name string, attributes map[str
 		attributes["FifoQueue"] = "true"
 	}
 	out, err := s.clients.SQS.CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: &name, Attributes: attributes})
+	if err == nil {
+		return aws.ToString(out.QueueUrl), nil
+	}
+	if except(err, "QueueNameExists", "QueueAlreadyExists") != nil {
+		return "", err
+	}
+	// An earlier deployment had another batch window. The pollers set their own visibility.
+	found, err := s.clients.SQS.GetQueueUrl(ctx, &sqs.GetQueueUrlInput{QueueName: &name})
 	if err != nil {
 		return "", err
 	}
-	return aws.ToString(out.QueueUrl), nil
+	return aws.ToString(found.QueueUrl), nil
 }
 
 // subscribe puts a stand-in in place of the queue's topic, and joins the two.
@@ -142,8 +151,11 @@ func (s *Stack) subscribe(ctx context.Context, q *stack.Queue, url string) error
 	q.Topic = aws.ToString(topic.TopicArn)
 	s.topics = append(s.topics, q.Topic)
 
-	arn, err := s.queueARN(ctx, url)
+	arn, err := s.clients.QueueARN(ctx, url)
 	if err != nil {
+		return err
+	}
+	if err := s.unsubscribe(ctx, q.Topic, arn); err != nil {
 		return err
 	}
 	attributes := map[string]string{"RawMessageDelivery": strconv.FormatBool(q.Subscription.Raw || q.IsTopic())}
@@ -155,6 +167,25 @@ func (s *Stack) subscribe(ctx context.Context, q *stack.Queue, url string) error
 	}
 	_, err = s.clients.SNS.Subscribe(ctx, &sns.SubscribeInput{TopicArn: &q.Topic, Protocol: aws.String("sqs"), Endpoint: &arn, Attributes: attributes})
 	return err
+}
+
+// unsubscribe ends an earlier deployment's subscription, beside which kumo would
+// keep the new one and so deliver twice.
+func (s *Stack) unsubscribe(ctx context.Context, topic, queueARN string) error {
+	old, err := s.clients.SNS.ListSubscriptionsByTopic(ctx, &sns.ListSubscriptionsByTopicInput{TopicArn: &topic})
+	if err != nil {
+		return err
+	}
+	for _, subscription := range old.Subscriptions {
+		if aws.ToString(subscription.Endpoint) != queueARN {
+			continue
+		}
+		_, err := s.clients.SNS.Unsubscribe(ctx, &sns.UnsubscribeInput{SubscriptionArn: subscription.SubscriptionArn})
+		if err := except(err, "NotFound"); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func createBucket(ctx context.Context, client *s3.Client, name string) error {

@@ -3,6 +3,7 @@ package localstack
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -21,12 +22,12 @@ func (s *Stack) Receive(ctx context.Context, output *pipeline.Actor, take func([
 	handle := func(ctx context.Context, batch events.SQSEvent) (events.SQSEventResponse, error) {
 		var results []core.Event
 		for _, record := range batch.Records {
-			id := cmp.Or(aws.ToString(record.MessageAttributes[lane.AttrID].StringValue), record.MessageId)
+			id := ResultID(record)
 			if seen[id] {
 				continue
 			}
 			seen[id] = true
-			result, err := s.whole(ctx, record)
+			result, err := s.Whole(ctx, record)
 			if err != nil {
 				return events.SQSEventResponse{}, err
 			}
@@ -35,22 +36,27 @@ func (s *Stack) Receive(ctx context.Context, output *pipeline.Actor, take func([
 		return events.SQSEventResponse{}, take(results)
 	}
 	poller := Poller{
-		Client:    s.queues,
-		Mapping:   Mapping{QueueURL: s.QueueURL(outputOf(output)), BatchSize: maxCallEntries},
+		Client:    s.Queues,
+		Mapping:   Mapping{QueueURL: s.QueueURL(OutputOf(output)), BatchSize: maxCallEntries},
 		ColdStart: func() Handler { return handle },
 		OnFailure: func(_ int, err error) { cancel(err) },
 	}
 	return poller.Run(ctx)
 }
 
-// whole follows the pointer that stands for a large result.
-func (s *Stack) whole(ctx context.Context, record events.SQSMessage) (result core.Event, err error) {
+// ResultID is the same for every copy of one result.
+func ResultID(record events.SQSMessage) string {
+	return cmp.Or(aws.ToString(record.MessageAttributes[lane.AttrID].StringValue), record.MessageId)
+}
+
+// Whole returns a result, following the pointer that stands for a large one.
+func (s *Stack) Whole(ctx context.Context, record events.SQSMessage) (result core.Event, err error) {
 	blob := record.MessageAttributes[lane.AttrBlob].StringValue
 	if blob == nil {
 		return core.Event(record.Body), nil
 	}
 	for range callAttempts { // the SDK does not retry a download that breaks off
-		if result, err = s.Blobs().Get(ctx, *blob); err == nil {
+		if result, err = s.Blobs().Get(ctx, *blob); err == nil || errors.Is(err, lane.ErrNoBlob) {
 			break
 		}
 	}

@@ -50,7 +50,7 @@ func (s *Stack) Remove(ctx context.Context) error {
 		removals.Go(func() error { return except(s.removeBucket(ctx), "NoSuchBucket") })
 	}
 	if err := removals.Wait(); err != nil {
-		return fmt.Errorf("cannot remove the resources whose names start with %s (%s)", name, cause(err))
+		return fmt.Errorf("cannot remove the resources whose names start with %s (%s)", name, Cause(err))
 	}
 	return nil
 }

@@ -140,7 +140,7 @@ func (r *run) finish(ctx context.Context) ([]local.Held, error) {
 		return nil, err
 	}
 	for _, output := range r.Pipeline.Outputs() {
-		if err := r.awaitResults(ctx, outputOf(output), totals.Sent[output.Name]); err != nil {
+		if err := r.awaitResults(ctx, OutputOf(output), totals.Sent[output.Name]); err != nil {
 			return nil, err
 		}
 	}

@@ -33,14 +33,14 @@ func (s *Stack) Send(ctx context.Context, events []Event) error {
 	sender := s.Sender()
 	messages := map[*pipeline.Actor][]lane.Outgoing{}
 	for _, event := range events {
-		message, err := s.message(ctx, event, sender.MaxBody(inputOf(event.Entry)))
+		message, err := s.message(ctx, event, sender.MaxBody(InputOf(event.Entry)))
 		if err != nil {
 			return err
 		}
 		messages[event.Entry] = append(messages[event.Entry], message)
 	}
 	for _, entry := range s.Pipeline.Entries() {
-		if err := sender.Send(ctx, inputOf(entry), messages[entry]); err != nil {
+		if err := sender.Send(ctx, InputOf(entry), messages[entry]); err != nil {
 			return err
 		}
 	}

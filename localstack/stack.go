@@ -3,8 +3,8 @@ package localstack
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/polyp-run/polyp/functions"
+	"github.com/polyp-run/polyp/infra"
 	"github.com/polyp-run/polyp/internal/core/lane"
 	"github.com/polyp-run/polyp/internal/core/pipeline"
 	"github.com/polyp-run/polyp/internal/stack"
@@ -22,8 +23,10 @@ import (
 type Stack struct {
 	// Config is what the stack's handlers are made from.
 	functions.Config
+	// Queues reads its queues.
+	Queues Queue
+
 	clients Clients
-	queues  Queue
 	bucket  *lazyS3  // nil if the stack came with its bucket
 	topics  []string // the ARNs of stand-ins
 
@@ -32,15 +35,32 @@ type Stack struct {
 	sent   atomic.Int64
 }
 
-// Attach returns a stack that was deployed by other means.
+// Attach returns a stack that exists already.
 func Attach(clients Clients, p *pipeline.Pipeline, resources stack.Resources, env stack.Environment) *Stack {
-	return &Stack{
+	s := &Stack{
 		Config: functions.Config{
 			Pipeline: p, Resources: resources, Environment: env,
 			Clients: functions.Clients{DynamoDB: clients.DynamoDB, SQS: clients.SQS, SNS: clients.SNS, S3: clients.S3},
 		},
-		clients: clients, queues: clients.SQS, sender: rand.Text()[:13],
+		Queues: clients.SQS, clients: clients, sender: rand.Text()[:13],
 	}
+	if env.Emulated {
+		s.bucket, s.Queues = &lazyS3{Client: clients.S3}, orderedSQS{clients.SQS}
+		s.Clients.SQS, s.Clients.SNS, s.Clients.S3 = orderedSQS{clients.SQS}, singleSNS{clients.SNS}, s.bucket
+	}
+	return s
+}
+
+// ErrNoStack says that a stack's table does not exist.
+var ErrNoStack = errors.New("no such stack")
+
+// Manifest fetches a stack's account of itself.
+func (c Clients) Manifest(ctx context.Context, name string) (stack.Manifest, error) {
+	m, err := stack.FetchManifest(ctx, infra.NewStore(c.DynamoDB, stack.TableName(name), infra.Options{}))
+	if err != nil && except(err, "ResourceNotFoundException") == nil {
+		err = ErrNoStack
+	}
+	return m, err
 }
 
 // UniqueName returns a stack name that no other run will use.
@@ -52,46 +72,35 @@ func (s *Stack) QueueURL(address lane.Address) string {
 	return s.Environment.QueueURL(queue)
 }
 
-// Backlog returns how many messages wait in a queue or are being handled. The
-// figure is exact on emulators, and may lag by a minute on AWS.
+// Backlog is [infra.Backlog] of one of the stack's queues.
 func (s *Stack) Backlog(ctx context.Context, address lane.Address) (int, error) {
-	names := []types.QueueAttributeName{
-		types.QueueAttributeNameApproximateNumberOfMessages, types.QueueAttributeNameApproximateNumberOfMessagesNotVisible,
-	}
-	attributes, err := s.attributes(ctx, s.QueueURL(address), names...)
-	total := 0
-	for _, name := range names {
-		n, _ := strconv.Atoi(attributes[string(name)])
-		total += n
-	}
-	return total, err
+	return infra.Backlog(ctx, s.clients.SQS, s.QueueURL(address))
 }
 
-func (s *Stack) queueARN(ctx context.Context, url string) (string, error) {
-	attributes, err := s.attributes(ctx, url, types.QueueAttributeNameQueueArn)
-	return attributes[string(types.QueueAttributeNameQueueArn)], err
-}
-
-func (s *Stack) attributes(ctx context.Context, url string, names ...types.QueueAttributeName) (map[string]string, error) {
-	out, err := s.clients.SQS.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{QueueUrl: &url, AttributeNames: names})
+// QueueARN asks for the ARN of a queue.
+func (c Clients) QueueARN(ctx context.Context, url string) (string, error) {
+	const name = types.QueueAttributeNameQueueArn
+	out, err := c.SQS.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{QueueUrl: &url, AttributeNames: []types.QueueAttributeName{name}})
 	if err != nil {
-		return nil, fmt.Errorf("asking about the queue %s: %w", url, err)
+		return "", fmt.Errorf("asking about the queue %s: %w", url, err)
 	}
-	return out.Attributes, nil
+	return out.Attributes[string(name)], nil
 }
 
-// lanes lists all of the pipeline's lanes, upstream first.
-func (s *Stack) lanes() (ids []lane.ID) {
+// Lanes lists all of the pipeline's lanes, upstream first.
+func (s *Stack) Lanes() (ids []lane.ID) {
 	for _, host := range s.Pipeline.Hosts() {
 		ids = append(ids, lane.IDs(s.Pipeline, host)...)
 	}
 	return ids
 }
 
-func inputOf(entry *pipeline.Actor) lane.Address {
+// InputOf is the address of an entry's queue.
+func InputOf(entry *pipeline.Actor) lane.Address {
 	return lane.Address{Kind: lane.InputQueue, Name: entry.Name}
 }
 
-func outputOf(output *pipeline.Actor) lane.Address {
+// OutputOf is the address of an output's queue or topic.
+func OutputOf(output *pipeline.Actor) lane.Address {
 	return lane.Address{Kind: lane.OutputQueue, Name: output.Name}
 }

@@ -50,13 +50,13 @@ func (p *progress) start(a *app, sources []source) {
 		progressbar.OptionSetElapsedTime(false), progressbar.OptionSetSpinnerChangeInterval(0))
 }
 
-func (p *progress) show(results, setAside int) {
+func (p *progress) show(tally func() string, setAside int) {
 	if p.bar == nil || time.Now().Before(p.next) {
 		return
 	}
 	p.next, p.visible = time.Now().Add(progressEvery), true
 	read := p.read.Load()
-	text := fmt.Sprintf("%.1f MB read, %s", float64(read)/1e6, plural(results, "result", "results"))
+	text := fmt.Sprintf("%.1f MB read, %s", float64(read)/1e6, tally())
 	if setAside > 0 {
 		text += fmt.Sprintf(", %d set aside", setAside)
 	}

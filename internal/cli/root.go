@@ -44,6 +44,15 @@ func (a *app) commands() []*cobra.Command {
 		// Deploy and operate it.
 		a.buildCommand(),
 		a.diffCommand(),
+		a.upCommand(),
+		a.sendCommand(),
+		a.tailCommand(),
+		a.statusCommand(),
+		a.stateCommand(),
+		a.deadCommand(),
+		a.drainCommand(),
+		a.skipCommand(),
+		a.resetCommand(),
 	}
 }
 

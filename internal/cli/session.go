@@ -32,11 +32,14 @@ type session struct {
 	written     []*os.File
 	progress    progress
 	asideCount  int
+	// tally tells the progress line how much has been done.
+	tally func() string
 }
 
 func (a *app) newSession(p *pipeline.Pipeline) *session {
 	s := &session{app: a, pipeline: p}
 	s.notes = bufio.NewWriter(s.progress.hiddenFor(a.stderr))
+	s.tally = func() string { return plural(s.results.Count(), "result", "results") }
 	return s
 }
 
@@ -82,7 +85,7 @@ func (s *session) flush() error {
 		err = cmp.Or(s.dead.Flush(), err)
 	}
 	_ = s.notes.Flush() // there is nowhere to report this
-	s.progress.show(s.results.Count(), s.asideCount)
+	s.progress.show(s.tally, s.asideCount)
 	return err
 }
 

@@ -46,6 +46,12 @@ func (s *session) setAside(letter step.DeadLetter) {
 	if s.dead == nil {
 		return
 	}
+	encoder := json.NewEncoder(s.dead)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(deadLineOf(letter)) // flush reports a failed write
+}
+
+func deadLineOf(letter step.DeadLetter) deadLine {
 	line := deadLine{
 		Version: 1, File: letter.Origin.File, Line: letter.Origin.Line, At: letter.At,
 		Actor: letter.Actor, Port: letter.Port, Key: letter.Key, Cause: letter.Cause,
@@ -55,7 +61,5 @@ func (s *session) setAside(letter step.DeadLetter) {
 	} else {
 		line.BodyBase64 = letter.Body
 	}
-	encoder := json.NewEncoder(s.dead)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(line) // flush reports a failed write
+	return line
 }

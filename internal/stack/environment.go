@@ -34,6 +34,8 @@ type Environment struct {
 	Values map[string]string `json:"values,omitempty"`
 	// Secrets holds the ARN of each secret, by parameter.
 	Secrets map[string]string `json:"-"`
+	// Emulated says that polyp itself created the stack on an emulator, and hosts its functions.
+	Emulated bool `json:"emulated,omitempty"`
 }
 
 // ParseEnvironment reads a function's variables, as os.Environ lists them.

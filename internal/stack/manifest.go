@@ -32,7 +32,8 @@ type Manifest struct {
 	// Source is the pipeline file.
 	Source []byte `json:"source"`
 	// Types are the actor types that have a queue.
-	Types []string `json:"types,omitempty"`
+	Types  []string `json:"types,omitempty"`
+	Actors Outline  `json:"actors,omitempty"`
 }
 
 type storedManifest struct {

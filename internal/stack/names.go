@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
@@ -20,6 +21,7 @@ const (
 
 var (
 	validName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$`)
+	notInName = regexp.MustCompile(`^[^A-Za-z]+|[^A-Za-z0-9]+`)
 	notInSlug = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 )
 
@@ -29,6 +31,11 @@ func CheckName(stack string) error {
 		return fmt.Errorf("%q cannot name a stack: use up to %d letters, digits and hyphens, starting with a letter", stack, MaxName)
 	}
 	return nil
+}
+
+// DefaultName makes a stack's name of a pipeline's.
+func DefaultName(pipelineName string) string {
+	return cmp.Or(fmt.Sprintf("%.*s", MaxName, strings.Trim(notInName.ReplaceAllString(pipelineName, "-"), "-")), "polyp")
 }
 
 // TableName is the name of a stack's DynamoDB table.

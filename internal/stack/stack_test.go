@@ -49,7 +49,7 @@ func TestTheLongestNamesFitAQueue(t *testing.T) {
 
 func TestParseEnvironment(t *testing.T) {
 	environ := []string{"PATH=/bin", "POLYP_STACK=s", "POLYP_SET_A=x=y", "POLYP_SECRET_B=arn", "POLYP_BUCKET=b", "POLYP_TIMER_URL=u"}
-	want := Environment{"s", "b", "u", map[string]string{"A": "x=y"}, map[string]string{"B": "arn"}}
+	want := Environment{Stack: "s", Bucket: "b", TimerURL: "u", Values: map[string]string{"A": "x=y"}, Secrets: map[string]string{"B": "arn"}}
 	if got, err := ParseEnvironment(environ); err != nil || !cmp.Equal(got, want) {
 		t.Errorf("got %v, %v", got, err)
 	}

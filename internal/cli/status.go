@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/polyp-run/polyp/internal/core/step"
+	"github.com/polyp-run/polyp/internal/operate"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show what waits where in a stack, and what is stuck",
+		Long: `Show each actor of a stack, and then whatever needs an operator.
+
+  QUEUED      messages in an input's or an output's queue
+  BACKLOG     packets of events in the queue that all actors of the type share
+  KEYS, HELD  keys with state, and the events that wait on ports or in windows
+  DEAD        events that were set aside
+
+SQS's counts may lag by a minute.`,
+		Example: "  polyp status --stack shop --region eu-west-1",
+		Args:    takes(),
+	}
+	a.operates(cmd, func(ctx context.Context, t *target, _ []string) error {
+		status, err := t.Status(ctx)
+		if err != nil {
+			return err
+		}
+		return t.printStatus(status)
+	})
+	return cmd
+}
+
+func (t *target) printStatus(status operate.Status) error {
+	if t.Foreign != nil {
+		t.notef("keys, held events, timers and stopped actors are not shown, because %s", t.Foreign)
+	}
+	if t.json {
+		return t.printJSON(status)
+	}
+	rows := [][]string{{"ACTOR", "TYPE", "QUEUED", "BACKLOG", "KEYS", "HELD", "NEXT TIMER", "DEAD"}}
+	for _, a := range status.Actors {
+		rows = append(rows, []string{
+			a.Name, cmp.Or(a.Type, "(removed)"), figure(a.Queued), figure(a.Backlog), figure(a.Keys), figure(a.Held),
+			due(a.NextTimer), strconv.Itoa(a.DeadLetters),
+		})
+	}
+	if troubles := troublesOf(status); len(troubles) > 0 {
+		rows = append(rows, nil)
+		for _, trouble := range troubles {
+			rows = append(rows, []string{trouble})
+		}
+	}
+	return t.printTable(rows)
+}
+
+// troublesOf says what needs an operator, and what to do about each.
+func troublesOf(status operate.Status) (lines []string) {
+	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+	for _, a := range status.Actors {
+		for _, why := range a.Stuck {
+			add("stuck: %s", why)
+		}
+		for _, gap := range a.Gaps {
+			add("gap: at actor %s, %s; if it will never come, run polyp skip %[1]s", a.Name, gap)
+		}
+		if a.Calls > 0 {
+			add("calls: actor %s has %s still to make", a.Name, plural(a.Calls, "outside call", "outside calls"))
+		}
+		if a.DeadLetters > 0 {
+			add("dead: %s set aside at actor %s; see polyp dead --actor %[2]s", plural(a.DeadLetters, "event was", "events were"), a.Name)
+		}
+		if a.Removed {
+			add("removed: the pipeline no longer has actor %s; deploy it again, or delete its state with polyp reset %[1]s", a.Name)
+		}
+	}
+	for _, queue := range slices.Sorted(maps.Keys(status.Undelivered)) {
+		if count := status.Undelivered[queue]; count > 0 {
+			add("undelivered: SQS gave up on %s, now in %s; mend the cause, then run aws sqs start-message-move-task on that queue",
+				plural(count, "message", "messages"), queue)
+		}
+	}
+	return lines
+}
+
+func figure(count *int) string {
+	if count == nil {
+		return "-"
+	}
+	return strconv.Itoa(*count)
+}
+
+func due(instant *int64) string {
+	if instant == nil {
+		return "-"
+	}
+	if wait := *instant - time.Now().UnixMilli(); wait >= 0 {
+		return "in " + step.Span(wait)
+	}
+	return "due " + ago(*instant)
+}

@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/infra"
+	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/diff"
+	"github.com/polyp-run/polyp/internal/operate"
+	"github.com/polyp-run/polyp/internal/stack"
+	"github.com/polyp-run/polyp/localstack"
+	"github.com/polyp-run/polyp/localstack/emulator"
+)
+
+// watchEvery is how often the pipeline file is read. A change has to be seen
+// twice, so that a file which is being written is not deployed.
+const watchEvery = 200 * time.Millisecond
+
+// upRun is one run of polyp up.
+type upRun struct {
+	*app
+	loader               *loader
+	path, name, endpoint string
+	json                 bool
+	deployed             *pipeline.Pipeline
+
+	mu sync.Mutex
+	// told holds when each failure was last reported.
+	told map[string]time.Time
+}
+
+func (a *app) upCommand() *cobra.Command {
+	u := &upRun{app: a, told: map[string]time.Time{}}
+	cmd := &cobra.Command{
+		Use:   "up PIPELINE",
+		Short: "Keep a pipeline running on an emulator, with no AWS account",
+		Long: `Run a pipeline's Lambda handlers on an emulator until Ctrl-C, so that send, tail,
+status and the other commands can be tried on it. Saving the pipeline file deploys
+it again, and keeps the stack's state and queues.
+
+The built-in emulator listens on 127.0.0.1 and forgets all when polyp up ends. On
+one that --endpoint names, the stack stays, and the next polyp up carries on.`,
+		Example: "  polyp up pipeline.yaml\n  polyp up pipeline.yaml --endpoint http://localhost:4566",
+		Args:    takes("PIPELINE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			u.path = args[0]
+			if err := u.run(cmd.Context()); !errors.Is(cmd.Context().Err(), context.Canceled) {
+				return oneLine(operate.Explain(err))
+			}
+			return nil // Ctrl-C is the only way to end it
+		},
+	}
+	u.loader = a.newLoader(cmd)
+	cmd.Flags().StringVar(&u.name, "stack", "", "the stack's `NAME` (default: the pipeline's)")
+	cmd.Flags().StringVar(&u.endpoint, "endpoint", "", "use the emulator at `URL` in place of the built-in one")
+	cmd.Flags().BoolVar(&u.json, "json", false, "print the endpoint and the stack as JSON")
+	return cmd
+}
+
+func (u *upRun) run(ctx context.Context) error {
+	p, err := u.loader.load(u.path, core.ModeLambda)
+	if err != nil {
+		return err
+	}
+	u.name = cmp.Or(u.name, stack.DefaultName(p.Name))
+	if err := stack.CheckName(u.name); err != nil {
+		return usageError{err}
+	}
+	if u.endpoint == "" {
+		var stop func()
+		u.endpoint, stop = emulator.Start()
+		defer stop()
+	} else if err := localstack.CheckURL(u.endpoint); err != nil {
+		return usageError{err}
+	}
+	clients, err := localstack.Connect(ctx, u.endpoint)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	pipelines := make(chan *pipeline.Pipeline)
+	go u.watch(ctx, p, pipelines)
+	return localstack.Up(ctx, localstack.UpOptions{
+		Clients: clients, Name: u.name, Pipelines: pipelines, OnDeployed: u.announce, Observe: u.observe,
+		OnError: func(err error) { u.complain(err.Error()) },
+	})
+}
+
+// watch sends the first pipeline, and then each valid one that its file becomes.
+func (u *upRun) watch(ctx context.Context, p *pipeline.Pipeline, pipelines chan<- *pipeline.Pipeline) {
+	for source := p.Source; ; {
+		select {
+		case pipelines <- p:
+		case <-ctx.Done():
+		}
+		for p = nil; p == nil; {
+			if source = u.awaitChange(ctx, source); source == nil {
+				return
+			}
+			var err error
+			if p, err = u.loader.load(u.path, core.ModeLambda); errors.Is(err, exitUsage) {
+				u.notef("not deployed because of these mistakes; the stack runs as before")
+			} else if err != nil {
+				u.notef("not deployed (%s); the stack runs as before", err)
+			}
+		}
+	}
+}
+
+// awaitChange returns the file's next contents, or nil once ctx has ended. An
+// editor may take the file away for a moment while it saves.
+func (u *upRun) awaitChange(ctx context.Context, old []byte) []byte {
+	for last := old; infra.Sleep(ctx, watchEvery) == nil; {
+		now, err := readDocument(u.path)
+		if err == nil && len(now) > 0 && bytes.Equal(now, last) && !bytes.Equal(now, old) {
+			return now
+		}
+		last = now
+	}
+	return nil
+}
+
+func (u *upRun) announce(p *pipeline.Pipeline) {
+	old := u.deployed
+	if u.deployed = p; old != nil {
+		fmt.Fprint(u.stderr, describeChanges(diff.Between(old, p)))
+		u.notef("deployed %s again", u.path)
+		return
+	}
+	u.notef("the stack %s is up, and saving %s deploys it again. In another terminal:", u.name, u.path)
+	if u.json {
+		_ = u.printJSON(map[string]string{"endpoint": u.endpoint, "stack": u.name}) // the stack runs, read or not
+	} else {
+		fmt.Fprintf(u.stdout, "export %s='%s' %s=%s\n", endpointVariable, safe(strings.ReplaceAll(u.endpoint, "'", "%27")), stackVariable, u.name)
+	}
+	fmt.Fprint(u.stderr, commandsToTry(p))
+}
+
+func commandsToTry(p *pipeline.Pipeline) (lines string) {
+	for _, entry := range p.Entries() {
+		lines += fmt.Sprintf("polyp send %s FILE\n", entry.Name)
+	}
+	lines += "polyp status\n"
+	for _, actor := range p.Actors {
+		if actor.Stateful() {
+			lines += fmt.Sprintf("polyp state %s\n", actor.Name)
+		}
+	}
+	for _, output := range p.Outputs() {
+		lines += fmt.Sprintf("polyp tail %s\n", output.Name)
+	}
+	return lines + "polyp dead\npolyp drain\n"
+}
+
+func (u *upRun) observe(report lane.Report) {
+	if report.DeadLetters > 0 {
+		u.complain("events were set aside; polyp dead lists them")
+	}
+	if len(report.Gaps) > 0 {
+		u.complain(fmt.Sprintf("actor %s is missing a packet; polyp status says which", report.Lane.Actor))
+	}
+}
+
+// complain repeats itself once a minute at most, since a failed message returns each second.
+func (u *upRun) complain(text string) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	maps.DeleteFunc(u.told, func(_ string, at time.Time) bool { return time.Since(at) > time.Minute })
+	if _, told := u.told[text]; !told {
+		u.told[text] = time.Now()
+		u.notef("%s", text)
+	}
+}
