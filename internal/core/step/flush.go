@@ -2,7 +2,6 @@ package step
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/polyp-run/polyp/core"
@@ -14,44 +13,65 @@ type Flush struct {
 	// From is the name of the first slot that is not finished. It is all that a
 	// lane with a backing needs to carry on.
 	From string
-	// todo is the next few slots. With no backing it is all of them, oldest first.
-	todo   []string
+	// todo names the next few slots of a backing.
+	todo []string
+	// slots holds what is left of a lane with no backing, oldest first, once listed.
+	slots  []agedSlot
 	listed bool
 }
 
 // FlushNext does one piece of a flush, and reports false once there is none
 // left. With a backing, Save the lane before the first call.
 func (l *Lane) FlushNext(f *Flush) bool {
+	if l.backing == nil {
+		return l.flushNextInMemory(f)
+	}
 	if len(f.todo) == 0 {
-		l.listForFlush(f)
+		f.todo = l.loadNames(f.From)
 	}
 	if len(f.todo) == 0 || l.err != nil {
 		return false
 	}
 	name := f.todo[0]
-	if s := l.slotNamed(name); s != nil {
-		finished := l.flushSlot(s)
-		l.settle(s)
-		if !finished {
-			return true
-		}
+	if s := l.slotNamed(name); s != nil && !l.flushAndSettle(s) {
+		return true
 	}
 	f.From, f.todo = name+"\x00", f.todo[1:]
 	return true
 }
 
-func (l *Lane) listForFlush(f *Flush) {
-	if l.backing != nil {
-		f.todo = l.loadNames(f.From)
-	} else if !f.listed {
-		f.todo, f.listed = l.namesByAge(), true
+func (l *Lane) flushNextInMemory(f *Flush) bool {
+	if !f.listed {
+		f.slots, f.listed = l.slotsByAge(), true
 	}
+	if len(f.slots) == 0 {
+		return false
+	}
+	// An empty slot has been freed since it was listed.
+	if s := f.slots[0].slot; s.empty() || l.flushAndSettle(s) {
+		f.slots[0].slot, f.slots = nil, f.slots[1:]
+	}
+	return true
 }
 
-func (l *Lane) namesByAge() []string {
-	return slices.SortedFunc(maps.Keys(l.slots), func(a, b string) int {
-		return cmp.Compare(l.slots[a].born, l.slots[b].born)
-	})
+// agedSlot lets a million slots be sorted with one visit to each.
+type agedSlot struct {
+	born uint64
+	slot *slot
+}
+
+func (l *Lane) slotsByAge() []agedSlot {
+	all := make([]agedSlot, 0, len(l.slots))
+	for _, s := range l.slots {
+		all = append(all, agedSlot{s.born, s})
+	}
+	slices.SortFunc(all, func(a, b agedSlot) int { return cmp.Compare(a.born, b.born) })
+	return all
+}
+
+func (l *Lane) flushAndSettle(s *slot) (finished bool) {
+	defer l.settle(s)
+	return l.flushSlot(s)
 }
 
 // flushSlot runs one of a slot's timers early or, when none is left, its End hook.

@@ -1,73 +1,10 @@
 package step
 
 import (
-	"container/heap"
 	"errors"
 
 	"github.com/polyp-run/polyp/core"
 )
-
-// timerEntry is a slot's place among the timers: the earliest of its wake-up,
-// its timeout and its next expiry.
-type timerEntry struct {
-	due    int64
-	serial uint64
-	index  int
-}
-
-// timers is a heap of the slots in memory, and a bound on those that are not.
-type timers struct {
-	slots []*slot
-	// No timer that is only in the backing is due before unreadDue, or stored
-	// under a key before unreadFrom.
-	unreadDue  int64
-	unreadFrom string
-}
-
-func (t *timers) Len() int { return len(t.slots) }
-
-func (t *timers) Less(i, j int) bool {
-	a, b := &t.slots[i].timer, &t.slots[j].timer
-	return a.due < b.due || a.due == b.due && a.serial < b.serial
-}
-
-func (t *timers) Swap(i, j int) {
-	t.slots[i], t.slots[j] = t.slots[j], t.slots[i]
-	t.slots[i].timer.index, t.slots[j].timer.index = i, j
-}
-
-func (t *timers) Push(x any) {
-	s := x.(*slot)
-	s.timer.index = len(t.slots)
-	t.slots = append(t.slots, s)
-}
-
-func (t *timers) Pop() any {
-	last := len(t.slots) - 1
-	t.slots[last], t.slots = nil, t.slots[:last]
-	return nil
-}
-
-func (t *timers) set(s *slot, due int64, serial uint64) {
-	was := s.timer.due
-	s.timer.due, s.timer.serial = due, serial
-	switch {
-	case was == due:
-	case was == Never:
-		heap.Push(t, s)
-	case due == Never:
-		heap.Remove(t, s.timer.index)
-	default:
-		heap.Fix(t, s.timer.index)
-	}
-}
-
-func (t *timers) earliestInMemory() int64 {
-	if len(t.slots) == 0 {
-		return Never
-	}
-	return t.slots[0].timer.due
-}
 
 // Due returns a time that is no later than the earliest timer, or Never. It is
 // exact for a lane with no backing.
@@ -88,7 +25,7 @@ func (l *Lane) Tick() bool {
 	if !l.IsDue() {
 		return false
 	}
-	s := l.timers.slots[0]
+	s := l.timers.first()
 	// After a redeploy that changed expire, none of these may be due. Settling corrects the timer.
 	switch due := s.timer.due; {
 	case l.nextExpiry(s) <= due:

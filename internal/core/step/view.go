@@ -144,8 +144,8 @@ func (l *Lane) Census() Census {
 
 func (l *Lane) eachSlot(yield func(*slot) bool) {
 	if l.backing == nil {
-		for _, name := range l.namesByAge() {
-			if !yield(l.slots[name]) {
+		for _, aged := range l.slotsByAge() {
+			if !yield(aged.slot) {
 				return
 			}
 		}

@@ -1,0 +1,30 @@
+package step
+
+import (
+	"math/rand/v2"
+	"testing"
+)
+
+func TestTheFirstTimerIsTheEarliest(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var all timers
+	slots := make([]slot, 20)
+	for i := range slots {
+		slots[i] = blankSlot("", "", "")
+	}
+	for serial := range uint64(20_000) {
+		now := int64(serial / 3)
+		dues := []int64{now + 50, now + 50, now + random.Int64N(60), Never}
+		all.set(&slots[random.IntN(len(slots))], dues[random.IntN(len(dues))], serial)
+
+		var want *slot
+		for i := range slots {
+			if s := &slots[i]; s.timer.due != Never && (want == nil || s.timer.sooner(&want.timer)) {
+				want = s
+			}
+		}
+		if all.first() != want {
+			t.Fatalf("after %d settings the first timer is due at %d, which is not the earliest", serial, all.earliestInMemory())
+		}
+	}
+}
