@@ -9,6 +9,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/polyp-run/polyp/core"
 	"github.com/polyp-run/polyp/infra"
 	"github.com/polyp-run/polyp/internal/core/lane"
 	"github.com/polyp-run/polyp/internal/core/pipeline"
@@ -44,6 +45,8 @@ type Config struct {
 	Observe func(lane.Report)
 	// OnError, if set, hears why records were handed back to their queue.
 	OnError func(error)
+	// Call, if set, answers outside calls in place of the actors' own Call methods.
+	Call func(actor *pipeline.Actor, id string, request core.Event) (core.Event, error)
 }
 
 // Store returns the stack's table.
@@ -72,7 +75,7 @@ func (c Config) Runtime() *lane.Runtime {
 	c = c.withDefaults()
 	return lane.New(lane.Config{
 		Pipeline: c.Pipeline, Store: c.Store(), Sender: c.Sender(), Blobs: c.Blobs(),
-		Clock: c.Clock, Random: c.Random, Observe: c.Observe, Tuning: c.Tuning,
+		Clock: c.Clock, Random: c.Random, Observe: c.Observe, Tuning: c.Tuning, Call: c.Call,
 	})
 }
 

@@ -1,6 +1,7 @@
 package lane
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -50,7 +51,7 @@ func (s *session) answerNext() error {
 			reply, err = step.Collected(s.actor, call.CollectKey, s.show)
 		default:
 			id := fmt.Sprintf("%s.%d.%x.%d", s.id.Actor, s.id.Number, s.head.Incarnation, s.head.Answered)
-			reply, failure = s.worker(s.actor).Perform(ctx, id, call.Request)
+			reply, failure = s.perform(ctx, id, call.Request)
 		}
 		// A call cut short by the invocation's end has not failed.
 		if err = errors.Join(err, s.ctx.Err()); err != nil {
@@ -66,6 +67,13 @@ func (s *session) answerNext() error {
 		return err
 	}
 	return s.runTimers()
+}
+
+func (s *session) perform(ctx context.Context, id string, request core.Event) (core.Event, error) {
+	if s.Call != nil {
+		return s.Call(s.actor, id, request)
+	}
+	return s.worker(s.actor).Perform(ctx, id, request)
 }
 
 // show reads the committed visible state of another actor's key.

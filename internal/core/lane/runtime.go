@@ -18,6 +18,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/polyp-run/polyp/core"
 	"github.com/polyp-run/polyp/internal/core/pipeline"
 	"github.com/polyp-run/polyp/internal/core/step"
 	"github.com/polyp-run/polyp/internal/core/tree"
@@ -63,6 +64,8 @@ type Config struct {
 	Random io.Reader
 	// Observe, if set, is told what each lane did in each invocation.
 	Observe func(Report)
+	// Call, if set, answers outside calls in place of the actors' own Call methods.
+	Call func(actor *pipeline.Actor, id string, request core.Event) (core.Event, error)
 	// Tuning may be left zero, for DefaultTuning.
 	Tuning Tuning
 }

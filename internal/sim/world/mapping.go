@@ -33,10 +33,16 @@ type mapping struct {
 	queue    *cloud.Queue
 	// free is how many more batches may be out.
 	free int
-	// gathered waits for more until windowEnd.
-	gathered   []events.SQSMessage
-	windowEnd  time.Duration
+	// open holds the batches that are being gathered, oldest first.
+	open       []gathering
+	turn       int
 	pausedTill time.Duration
+}
+
+// gathering is a batch that waits for more until windowEnd.
+type gathering struct {
+	records   []events.SQSMessage
+	windowEnd time.Duration
 }
 
 func (w *World) newMapping(f *function, m stack.Mapping) *mapping {
@@ -57,40 +63,52 @@ func (m *mapping) call(op Op) Call {
 // next returns when the mapping has something to do.
 func (m *mapping) next() time.Duration {
 	next := time.Duration(agenda.Never)
-	if at, ok := m.queue.Next(); ok && m.free > 0 {
+	if at, ok := m.queue.Next(); ok && m.free+len(m.open) > 0 {
 		next = max(at.Sub(Epoch), m.pausedTill, m.w.now)
 	}
-	if len(m.gathered) > 0 {
-		return min(next, m.windowEnd)
+	if len(m.open) > 0 {
+		return min(next, m.open[0].windowEnd)
 	}
 	return next
 }
 
+// poll hands on the oldest batch if its window has ended, and otherwise lets
+// the pollers take turns to receive.
 func (m *mapping) poll() {
-	if len(m.gathered) == 0 {
-		m.windowEnd = m.w.now + m.BatchWindow
-		m.receive()
-	} else if m.w.now < m.windowEnd {
-		m.receive()
-	}
-	if records := m.gathered; len(records) >= m.BatchSize || len(records) > 0 && m.w.now >= m.windowEnd {
-		m.gathered = nil
+	place := 0
+	switch {
+	case len(m.open) > 0 && m.w.now >= m.open[0].windowEnd:
+	case len(m.open) < max(m.w.Pollers, 1) && m.free > 0:
+		first := m.receive(m.BatchSize)
+		if len(first) == 0 {
+			return
+		}
+		place, m.open = len(m.open), append(m.open, gathering{first, m.w.now + m.BatchWindow})
 		m.free--
-		m.w.spawn(func() { m.serve(records) })
+	default:
+		m.turn++
+		place = m.turn % len(m.open)
+		g := &m.open[place]
+		g.records = append(g.records, m.receive(m.BatchSize-len(g.records))...)
+	}
+	if g := m.open[place]; len(g.records) >= m.BatchSize || m.w.now >= g.windowEnd {
+		m.open = slices.Delete(m.open, place, place+1)
+		m.w.spawn(func() { m.serve(g.records) })
 	}
 }
 
-func (m *mapping) receive() {
+func (m *mapping) receive(most int) (records []events.SQSMessage) {
 	out, err := via(context.Background(), m.w, m.call(Receive), m.w.Cloud.SQS.ReceiveMessage, &sqs.ReceiveMessageInput{
-		QueueUrl: &m.QueueURL, MaxNumberOfMessages: int32(min(m.BatchSize-len(m.gathered), maxCallEntries)),
+		QueueUrl: &m.QueueURL, MaxNumberOfMessages: int32(min(most, maxCallEntries)),
 	})
 	if err != nil {
 		m.pausedTill = m.w.now + pollPause
-		return
+		return nil
 	}
 	for _, message := range out.Messages {
-		m.gathered = append(m.gathered, m.Record(message))
+		records = append(records, m.Record(message))
 	}
+	return records
 }
 
 // serve makes as many invocations as the payload limit asks for.

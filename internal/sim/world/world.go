@@ -14,6 +14,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/polyp-run/polyp/core"
 	"github.com/polyp-run/polyp/deploy"
 	"github.com/polyp-run/polyp/functions"
 	"github.com/polyp-run/polyp/internal/core/lane"
@@ -39,6 +40,10 @@ type Options struct {
 	// StopLoops is Lambda's default, which the template turns off: a function is
 	// refused its 17th invocation in one chain of messages.
 	StopLoops bool
+	// Pollers is how many batches a mapping gathers at once. The default is one.
+	Pollers int
+	// Call is that of [functions.Config].
+	Call func(actor *pipeline.Actor, id string, request core.Event) (core.Event, error)
 	// Adjust may change the resources before they are deployed.
 	Adjust func(*stack.Resources)
 	// Latency is how long a handler's call takes. The default is 5 ms.
@@ -153,7 +158,7 @@ func (w *World) Undelivered(fifo bool) *cloud.Queue {
 func (w *World) Config() functions.Config {
 	services := clients{w}
 	return functions.Config{
-		Pipeline: w.Pipeline, Resources: w.Resources, Tuning: w.Tuning,
+		Pipeline: w.Pipeline, Resources: w.Resources, Tuning: w.Tuning, Call: w.Call,
 		Environment: stack.Environment{
 			Stack: Stack, Bucket: Stack,
 			TimerURL: cloud.QueueURL(cloud.Account, stack.Queue{Address: lane.Address{Kind: lane.TimerQueue}}.Name(Stack)),
