@@ -40,6 +40,7 @@ func (a *app) commands() []*cobra.Command {
 		a.runCommand(),
 		a.replayCommand(),
 		a.testCommand(),
+		a.serveCommand(),
 
 		// Deploy and operate it.
 		a.buildCommand(),

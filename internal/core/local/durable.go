@@ -89,6 +89,12 @@ func (d *durable) lane(n *node) *step.Lane {
 	return step.NewLane(n.worker, d.partOf(n.actor.Name), d.saved.Actors[n.actor.Name].Clock, d.saved.Origin)
 }
 
+// Refuse sets aside what came to an entry and is not an event. Its dead letter is
+// committed like any other.
+func (e *Engine) Refuse(entry *pipeline.Actor, body []byte, origin step.Origin, cause error) {
+	e.setAside(e.nodes[entry.Index], step.Message{Event: body, Origin: origin}.SetAside(entry, cause, e.now))
+}
+
 // Commit makes all that the engine has done durable, and only then hands over
 // its results and dead letters. Without a Store it does nothing.
 func (e *Engine) Commit() error {

@@ -15,22 +15,29 @@ const (
 )
 
 // FirstSight remembers an id and reports whether it is new. With a Store the id is
-// committed together with whatever is fed next, so a sender can repeat itself safely.
-func (e *Engine) FirstSight(id string) bool {
+// committed together with the event that is fed next, at now, so a sender can repeat
+// itself safely.
+func (e *Engine) FirstSight(now int64, id string) (isNew bool, err error) {
+	// Timers go first. A long run of them commits, which would save the id without its event.
+	if err := e.Advance(now); err != nil {
+		return false, err
+	}
 	sum := sha256.Sum256([]byte(id))
 	hash, d := string(sum[:idHashBytes]), e.durable
 	if d == nil {
-		return e.sighted.add(hash)
+		return e.sighted.add(hash), nil
 	}
 	seen, settled := d.batch.Lookup(idPrefix + hash)
-	if !settled && e.err == nil {
-		seen, e.err = d.volume.Get(idPrefix + hash)
+	if !settled {
+		if seen, e.err = d.volume.Get(idPrefix + hash); e.err != nil {
+			return false, e.err
+		}
 	}
 	if seen == nil {
 		d.batch.Put(idPrefix+hash, nil)
 		d.batch.Put(idTimePrefix+step.TimeKey(e.now)+hash, nil)
 	}
-	return seen == nil
+	return seen == nil, nil
 }
 
 func (d *durable) forgetOldIDs(now int64) error {

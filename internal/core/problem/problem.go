@@ -22,8 +22,10 @@ type Problem struct {
 	Actor string `json:"actor,omitempty"`
 	// Param is a path below the actor's params, such as ranges[2].name, or "".
 	Param string `json:"param,omitempty"`
-	ID    string `json:"id"`
-	Text  string `json:"text"`
+	// Key is the path of any other value, below its actor if it has one, such as group.by.
+	Key  string `json:"key,omitempty"`
+	ID   string `json:"id"`
+	Text string `json:"text"`
 }
 
 // String returns "FILE:LINE: actor NAME: text [id]".
@@ -135,6 +137,8 @@ func (p Place) AddFrom(messages Messages, id string, values ...any) {
 	found := Problem{File: f.file, Line: p.line, Actor: p.actor, ID: id, Text: oneLine(messages.Fill(id, values...))}
 	if p.isParam {
 		found.Param = p.name
+	} else {
+		found.Key = p.name
 	}
 	f.list = append(f.list, found)
 }

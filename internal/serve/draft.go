@@ -1,0 +1,127 @@
+package serve
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/polyp-run/polyp/internal/core/document"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/core/problem"
+	"github.com/polyp-run/polyp/internal/rewrite"
+)
+
+// draft is the text of a pipeline file, valid or not, with all that the page shows of
+// it. The page keeps the draft, so the server has no sessions.
+type draft struct {
+	Text string `json:"text"`
+	// Document is nil where forms cannot edit the text: it does not parse, or is Coral's JSON.
+	Document *node             `json:"document"`
+	Outline  outline           `json:"outline"`
+	Problems pipeline.Problems `json:"problems"`
+}
+
+func (s *Server) draftOf(text string) draft {
+	d := draft{Text: text, Problems: pipeline.Problems{}}
+	p, err := pipeline.Load([]byte(text), s.Load)
+	errors.As(err, &d.Problems) // the types were checked at the start, so there is no other error
+	at := problem.In("")
+	root := document.Parse([]byte(text), at)
+	if at.Err() == nil && root.Get("actors") != nil {
+		d.Document = nodeOf(root)
+	}
+	d.Outline = s.outlineOf(root, p)
+	return d
+}
+
+type draftRequest struct {
+	Text string `json:"text"`
+	// Document, if set, is what the text is to be changed to.
+	Document *node `json:"document"`
+}
+
+func (s *Server) postDraft(r *http.Request) (any, error) {
+	request, err := decode[draftRequest](r)
+	if err == nil && request.Document != nil {
+		at := problem.In("")
+		if want := request.Document.parse(at); at.Err() != nil {
+			err = firstProblem(at)
+		} else {
+			request.Text, err = rewrite.To(request.Text, want)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.draftOf(request.Text), nil
+}
+
+// firstProblem is for a value that stands in no file.
+func firstProblem(at problem.Place) error {
+	var problems problem.List
+	errors.As(at.Err(), &problems)
+	return errors.New(problems[0].Text)
+}
+
+// node is a document.Node as the page has it, with one field set. Plain JSON would
+// not do, since a browser rounds numbers and reorders keys.
+type node struct {
+	Text *string `json:"text,omitzero"`
+	// Literal is any other scalar, as it is spelt. From the page it may be any YAML or JSON.
+	Literal *string  `json:"literal,omitzero"`
+	Items   []*node  `json:"items,omitzero"`
+	Members []member `json:"members,omitzero"`
+}
+
+type member struct {
+	Key   string `json:"key"`
+	Value *node  `json:"value"`
+}
+
+func nodeOf(n *document.Node) *node {
+	switch n.Kind {
+	case document.String:
+		return &node{Text: &n.Text}
+	case document.List:
+		items := []*node{}
+		for _, item := range n.Items {
+			items = append(items, nodeOf(item))
+		}
+		return &node{Items: items}
+	case document.Map:
+		members := []member{}
+		for _, m := range n.Members {
+			members = append(members, member{m.Key, nodeOf(m.Value)})
+		}
+		return &node{Members: members}
+	}
+	return &node{Literal: &n.Text}
+}
+
+func (n *node) parse(at problem.Place) *document.Node {
+	parsed := &document.Node{Kind: document.Null}
+	switch {
+	case n == nil:
+	case n.Text != nil:
+		parsed.Kind, parsed.Text = document.String, *n.Text
+	case n.Literal != nil && document.KindOf(*n.Literal) != document.String:
+		parsed.Kind, parsed.Text = document.KindOf(*n.Literal), *n.Literal
+	case n.Literal != nil:
+		return document.Parse([]byte(*n.Literal), at)
+	case n.Items != nil:
+		parsed.Kind = document.List
+		for _, item := range n.Items {
+			parsed.Items = append(parsed.Items, item.parse(at))
+		}
+	case n.Members != nil:
+		parsed.Kind = document.Map
+		taken := map[string]bool{}
+		for _, m := range n.Members {
+			if taken[m.Key] {
+				at.Add("polyp_msg_invalid", "the name "+problem.Quote(m.Key)+" is used twice")
+			}
+			taken[m.Key] = true
+			parsed.Members = append(parsed.Members, document.Member{Key: m.Key, Value: m.Value.parse(at)})
+		}
+	}
+	return parsed
+}

@@ -1,0 +1,74 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/core/step"
+	"github.com/polyp-run/polyp/internal/events"
+)
+
+// ErrUnknown marks the name of an actor that the running pipeline lacks.
+var ErrUnknown = errors.New("the running pipeline has no")
+
+// Delivery is one sender's stream of events to one entry.
+type Delivery struct {
+	Entry string `json:"-"`
+	// Origin names the stream in dead letters.
+	Origin string `json:"-"`
+	// ID, if set, lets the sender send the same stream again: what was taken before is skipped.
+	ID string `json:"-"`
+
+	// These count what has been committed.
+	Accepted int `json:"accepted"`
+	Repeats  int `json:"repeats"`
+	// Refused counts what was not an event, and was set aside.
+	Refused int `json:"refused"`
+}
+
+// Feed gives the entry the next items of a delivery, and returns once they are committed.
+func (r *Run) Feed(ctx context.Context, d *Delivery, items []events.Item) error {
+	for first := true; first || len(items) > 0; first = false {
+		err := r.look(ctx, func() (err error) {
+			entry := r.pipeline.Actor(d.Entry)
+			if entry == nil || !entry.IsEntry() {
+				return fmt.Errorf("%w input %q", ErrUnknown, d.Entry)
+			}
+			next, now := *d, r.now()
+			for began := time.Now(); err == nil && len(items) > 0 && time.Since(began) < slice; items = items[1:] {
+				err = r.take(now, entry, &next, items[0])
+			}
+			if err = r.check(cmp.Or(err, r.commit())); err == nil {
+				*d = next
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Run) take(now int64, entry *pipeline.Actor, d *Delivery, item events.Item) error {
+	if d.ID != "" {
+		// A line that was cut off in one attempt must not stand for the whole one in the next.
+		id := fmt.Sprint(entry.Name, "\x00", d.Accepted+d.Repeats+d.Refused, item.Problem == nil, "\x00", d.ID)
+		if isNew, err := r.engine.FirstSight(now, id); !isNew {
+			d.Repeats++
+			return err
+		}
+	}
+	origin := step.Origin{File: d.Origin, Line: item.Line}
+	if item.Problem != nil {
+		d.Refused++
+		r.engine.Refuse(entry, item.Body, origin, item.Problem)
+		return nil
+	}
+	d.Accepted++
+	return r.engine.Feed(now, entry, item.Body, origin)
+}

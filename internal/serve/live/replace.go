@@ -1,0 +1,83 @@
+package live
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/polyp-run/polyp/internal/core/local"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+)
+
+// Loss is state that another pipeline cannot take over.
+type Loss struct {
+	Actor string `json:"actor"`
+	Why   string `json:"why"`
+	// Events counts those that the actor holds. It may hold other state, such as a running sum.
+	Events int `json:"events"`
+}
+
+// Losses is the error of a replacement that would lose more than was agreed.
+type Losses []Loss
+
+func (losses Losses) Error() string {
+	var parts []string
+	for _, loss := range losses {
+		parts = append(parts, fmt.Sprintf("actor %s holds state, and %s", loss.Actor, loss.Why))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// Replace runs another pipeline, which takes over the state. It refuses with Losses
+// unless every actor whose state does not fit is among those to discard. It calls
+// save once nothing else stands in the way, and changes nothing if that fails.
+func (r *Run) Replace(ctx context.Context, next *pipeline.Pipeline, discard []string, save func() error) (lost Losses, err error) {
+	err = r.look(ctx, func() error {
+		misfits, err := r.engine.Misfits(next)
+		if err == nil {
+			lost, err = r.lossesOf(misfits)
+		}
+		if err != nil {
+			return r.check(err)
+		}
+		if slices.ContainsFunc(lost, func(loss Loss) bool { return !slices.Contains(discard, loss.Actor) }) {
+			return lost
+		}
+		if err := save(); err != nil {
+			return err
+		}
+		if err := r.engine.Discard(misfits); err != nil {
+			return r.check(err)
+		}
+		_ = r.engine.Close() // its connections are of no more use, closed or not
+		r.forgetOutputs(next)
+		defer signal(r.replaced)
+		return r.check(r.startEngine(next))
+	})
+	return lost, err
+}
+
+func (r *Run) lossesOf(misfits []local.Misfit) (losses Losses, err error) {
+	if len(misfits) == 0 {
+		return nil, nil
+	}
+	held, err := r.engine.Held()
+	for _, misfit := range misfits {
+		loss := Loss{Actor: misfit.Actor, Why: r.pipeline.Redact(misfit.Why)}
+		for _, h := range held {
+			if h.Actor == misfit.Actor {
+				loss.Events += h.Count
+			}
+		}
+		losses = append(losses, loss)
+	}
+	return losses, err
+}
+
+func (r *Run) forgetOutputs(next *pipeline.Pipeline) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	maps.DeleteFunc(r.results, func(name string, _ *recent) bool { return next.Actor(name) == nil })
+}
