@@ -129,13 +129,11 @@ func (r *localRun) accept(d delivery) error {
 }
 
 func (r *localRun) take(from *intake, m connectors.Message) error {
-	// Timers go first, since they may commit, and an id must be saved with its event.
 	now := wallClock()
-	if err := r.engine.Advance(now); err != nil {
-		return err
-	}
-	if m.ID != "" && !r.engine.FirstSight(from.entry.Name+" "+m.ID) {
-		return nil
+	if m.ID != "" {
+		if isNew, err := r.engine.FirstSight(now, from.entry.Name+" "+m.ID); !isNew {
+			return err
+		}
 	}
 	from.count++
 	body, origin := bytes.Clone(m.Body), step.Origin{File: from.entry.Name, Line: from.count}

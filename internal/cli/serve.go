@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -93,13 +94,13 @@ func serveUntilStopped(ctx context.Context, socket net.Listener, s *session, sta
 	if server.Run, err = live.Start(ctx, s.pipeline, liveOptions(s, state)); err != nil {
 		return err
 	}
-	var held []local.Held
-	group.Go(func() (err error) {
-		held, err = server.Run.Wait()
+	ended := sync.OnceValues(server.Run.Wait)
+	group.Go(func() error {
+		_, err := ended()
 		return err
 	})
 	group.Go(func() error {
-		feedFromListeners(ctx, server)
+		feedFromListeners(ctx, server, state.given(), ended)
 		return nil
 	})
 	group.Go(func() error {
@@ -120,6 +121,7 @@ func serveUntilStopped(ctx context.Context, socket net.Listener, s *session, sta
 		return nil
 	})
 	err = group.Wait()
+	held, _ := ended()
 	s.reportHeld(held)
 	return err
 }

@@ -43,7 +43,7 @@ func (s *Server) SourceFailed(err error) {
 		s.deafSource.Store(nil)
 		return
 	}
-	text := s.Run.Pipeline().Redact(err.Error())
+	text := err.Error()
 	s.deafSource.Store(&text)
 	s.Notef("%s; it starts again when the pipeline is saved", text)
 }
@@ -70,19 +70,32 @@ func (s *Server) postEvents(r *http.Request) (any, error) {
 	defer stop()
 	name := r.PathValue("name")
 	origin := events.Excerpt(cmp.Or(r.URL.Query().Get("file"), name), 200)
-	delivery := &live.Delivery{Entry: name, Origin: origin, ID: r.Header.Get("Idempotency-Key")}
+	delivery := &live.Delivery{Entry: name, Origin: origin}
 	// An unknown input is refused before any of the body is read.
 	if err := s.Run.Feed(ctx, delivery, nil); err != nil {
 		return nil, err
 	}
 	for batch := range events.Stream(ctx, r.Body) {
-		if err := cmp.Or(batch.Err, s.Run.Feed(ctx, delivery, batch.Items)); err != nil {
+		items := identified(batch.Items, r.Header.Get("Idempotency-Key"), delivery.Accepted+delivery.Repeats+delivery.Refused)
+		if err := cmp.Or(batch.Err, s.Run.Feed(ctx, delivery, items)); err != nil {
 			return nil, fmt.Errorf("after %d events were accepted: %w", delivery.Accepted, err)
 		}
 		batch.Recycle()
 	}
 	// The stream also ends, early, when the request does.
 	return delivery, ctx.Err()
+}
+
+// identified numbers a request's items under its key, so that one which broke off can be sent again whole.
+func identified(read []events.Item, key string, before int) []live.Item {
+	items := make([]live.Item, len(read))
+	for i, item := range read {
+		if items[i].Item = item; key != "" {
+			// A line that was cut off in one attempt must not stand for the whole line in the next.
+			items[i].ID = fmt.Sprintf("http %d %t %s", before+i, item.Problem == nil, key)
+		}
+	}
+	return items
 }
 
 type clockRequest struct {

@@ -15,13 +15,18 @@ import (
 // ErrUnknown marks the name of an actor that the running pipeline lacks.
 var ErrUnknown = errors.New("the running pipeline has no")
 
+// Item is an event, or a stretch of input that is not one.
+type Item struct {
+	events.Item
+	// ID, if set, lets the sender repeat itself: an entry takes each id once.
+	ID string
+}
+
 // Delivery is one sender's stream of events to one entry.
 type Delivery struct {
 	Entry string `json:"-"`
 	// Origin names the stream in dead letters.
 	Origin string `json:"-"`
-	// ID, if set, lets the sender send the same stream again: what was taken before is skipped.
-	ID string `json:"-"`
 
 	// These count what has been committed.
 	Accepted int `json:"accepted"`
@@ -31,7 +36,7 @@ type Delivery struct {
 }
 
 // Feed gives the entry the next items of a delivery, and returns once they are committed.
-func (r *Run) Feed(ctx context.Context, d *Delivery, items []events.Item) error {
+func (r *Run) Feed(ctx context.Context, d *Delivery, items []Item) error {
 	for first := true; first || len(items) > 0; first = false {
 		err := r.look(ctx, func() (err error) {
 			entry := r.pipeline.Actor(d.Entry)
@@ -54,11 +59,9 @@ func (r *Run) Feed(ctx context.Context, d *Delivery, items []events.Item) error 
 	return nil
 }
 
-func (r *Run) take(now int64, entry *pipeline.Actor, d *Delivery, item events.Item) error {
-	if d.ID != "" {
-		// A line that was cut off in one attempt must not stand for the whole one in the next.
-		id := fmt.Sprint(entry.Name, "\x00", d.Accepted+d.Repeats+d.Refused, item.Problem == nil, "\x00", d.ID)
-		if isNew, err := r.engine.FirstSight(now, id); !isNew {
+func (r *Run) take(now int64, entry *pipeline.Actor, d *Delivery, item Item) error {
+	if item.ID != "" {
+		if isNew, err := r.engine.FirstSight(now, entry.Name+" "+item.ID); !isNew {
 			d.Repeats++
 			return err
 		}
