@@ -23,14 +23,15 @@ func via[In, Out, Option any](ctx context.Context, w *World, c Call, method func
 	return perform(ctx, w, c, func(ctx context.Context) (*Out, error) { return method(ctx, in) })
 }
 
-func text(value types.AttributeValue) string {
+// Text returns an attribute's string, or "".
+func Text(value types.AttributeValue) string {
 	if s, ok := value.(*types.AttributeValueMemberS); ok {
 		return s.Value
 	}
 	return ""
 }
 
-func onLane(op Op, item cloud.Item) Call { return Call{Op: op, Lane: text(item[stack.PartitionKey])} }
+func onLane(op Op, item cloud.Item) Call { return Call{Op: op, Lane: Text(item[stack.PartitionKey])} }
 
 func (c clients) GetItem(ctx context.Context, in *dynamodb.GetItemInput, _ ...func(*dynamodb.Options)) (*dynamodb.GetItemOutput, error) {
 	return via(ctx, c.w, onLane(GetItem, in.Key), c.w.Cloud.DynamoDB.GetItem, in)
@@ -61,7 +62,7 @@ func (c clients) BatchWriteItem(ctx context.Context, in *dynamodb.BatchWriteItem
 }
 
 func (c clients) Query(ctx context.Context, in *dynamodb.QueryInput, _ ...func(*dynamodb.Options)) (*dynamodb.QueryOutput, error) {
-	return via(ctx, c.w, Call{Op: Query, Lane: text(in.ExpressionAttributeValues[":lane"])}, c.w.Cloud.DynamoDB.Query, in)
+	return via(ctx, c.w, Call{Op: Query, Lane: Text(in.ExpressionAttributeValues[":lane"])}, c.w.Cloud.DynamoDB.Query, in)
 }
 
 func (c clients) SendMessageBatch(ctx context.Context, in *sqs.SendMessageBatchInput, _ ...func(*sqs.Options)) (*sqs.SendMessageBatchOutput, error) {

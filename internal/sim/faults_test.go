@@ -1,0 +1,133 @@
+package sim
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+
+	"github.com/polyp-run/polyp/internal/sim/world"
+)
+
+// faultKind is one way for calls to go wrong.
+type faultKind struct {
+	name string
+	ops  []world.Op
+	make func(d dice) world.Fault
+}
+
+var (
+	writes  = []world.Op{world.PutItem, world.BatchWriteItem, world.PutObject, world.Send, world.Publish, world.Outside}
+	inside  = slices.Concat(writes, []world.Op{world.GetItem, world.BatchGetItem, world.Query, world.GetObject})
+	batches = []world.Op{world.BatchWriteItem, world.BatchGetItem, world.Query, world.Send, world.Publish, world.Delete}
+	invoke  = []world.Op{world.Invoke}
+)
+
+func always(f world.Fault) func(dice) world.Fault { return func(dice) world.Fault { return f } }
+
+func (d dice) within(least, most time.Duration) time.Duration {
+	return least + time.Duration(d.Int64N(int64(most-least)))
+}
+
+const (
+	lateWrite = "request repeated hours later"
+	frozen    = "writer frozen past its timeout"
+)
+
+var faultKinds = []faultKind{
+	{"crash before a call", inside, always(world.Fault{Crash: true})},
+	{"crash after a call", slices.Concat(inside, invoke), always(world.Fault{Crash: true, Applied: true})},
+	{"applied, reply lost", slices.Concat(writes, []world.Op{world.Receive}), always(world.Fault{Err: world.ErrInternal, Applied: true})},
+	{"applied, then resent by the SDK", writes, func(d dice) world.Fault {
+		return world.Fault{Resend: pick(d, 20*time.Millisecond, 2*time.Second)}
+	}},
+	{"throttled", slices.Concat(inside, []world.Op{world.Invoke, world.Receive, world.Delete}), always(world.Fault{Err: world.ErrThrottled})},
+	{"half-failed batch", batches, func(d dice) world.Fault {
+		refused := d.Uint64() | 1<<d.IntN(2)
+		return world.Fault{Refuse: func(entry int) bool { return refused>>(entry%64)&1 == 1 }}
+	}},
+	{"slow call", inside, func(d dice) world.Fault { return world.Fault{Slow: d.within(10*time.Second, 50*time.Second)} }},
+	{"timeout", inside, always(world.Fault{Slow: time.Minute})},
+	{"batch repeated hours later", invoke, func(d dice) world.Fault { return world.Fault{Repeat: d.within(6*time.Minute, 3*time.Hour)} }},
+	{lateWrite, writes, func(d dice) world.Fault { return world.Fault{Repeat: d.within(6*time.Minute, 3*time.Hour)} }},
+	{"two invocations on one batch", invoke, func(d dice) world.Fault { return world.Fault{Repeat: d.within(1, 20*time.Millisecond)} }},
+	{frozen, inside, func(d dice) world.Fault {
+		// At six minutes its batch goes to another, so that both then run.
+		return world.Fault{Freeze: pick(d, d.within(6*time.Minute-40*time.Millisecond, 6*time.Minute+20*time.Millisecond), d.within(7*time.Minute, 2*time.Hour))}
+	}},
+	{"cold start", invoke, always(world.Fault{Cold: true})},
+	{"stale cache", invoke, always(world.Fault{Stale: true})},
+	{"clock skew", invoke, func(d dice) world.Fault {
+		return world.Fault{Skew: d.within(-time.Second, time.Second) * pick[time.Duration](d, 1, 60, 1200)}
+	}},
+}
+
+// maxStrikes is one fewer than the deaths after which a lane rightly blames an event.
+const maxStrikes = 4
+
+// saboteur injects a seed's faults. Each seed has only some kinds, since a kind
+// that is always there can hide another's effect.
+type saboteur struct {
+	dice
+	kinds []faultKind
+	// One call in rarity meets a fault, until the budget is spent.
+	rarity, budget int
+	// During an outage, every call of one operation is throttled.
+	outage                 world.Op
+	outageFrom, outageTill time.Duration
+	// suspect holds the invocations whose batch has come often enough to earn strikes.
+	suspect map[int]bool
+	strikes map[string]int
+	counts  counts
+}
+
+func newSaboteur(d dice, c counts) *saboteur {
+	s := &saboteur{dice: d, counts: c, suspect: map[int]bool{}, strikes: map[string]int{}}
+	if d.oneIn(30) {
+		return s
+	}
+	s.rarity, s.budget = pick(d, 3, 8, 8, 20, 50), pick(d, 5, 20, 50)
+	for _, i := range d.Perm(len(faultKinds))[:pick(d, 2, 4, 8, len(faultKinds))] {
+		s.kinds = append(s.kinds, faultKinds[i])
+	}
+	if d.oneIn(12) {
+		s.outage, s.outageFrom = pick(d, world.PutItem, world.BatchWriteItem, world.BatchGetItem, world.Send, world.Invoke), d.within(0, 100*time.Millisecond)
+		s.outageTill = d.within(time.Minute, time.Hour)
+	}
+	return s
+}
+
+func (s *saboteur) strike(c *world.Call) world.Fault {
+	if batch, ok := c.Input.(*events.SQSEvent); ok {
+		s.suspect[c.Invocation] = slices.ContainsFunc(batch.Records, func(m events.SQSMessage) bool {
+			receives, _ := strconv.Atoi(m.Attributes["ApproximateReceiveCount"])
+			return receives >= 3
+		})
+	}
+	if c.Op == s.outage && c.At >= s.outageFrom && c.At < s.outageTill {
+		s.counts["fault: throttled in an outage"]++
+		return world.Fault{Err: world.ErrThrottled}
+	}
+	if s.budget == 0 || !s.oneIn(s.rarity) {
+		return world.Fault{}
+	}
+	kind := pick(s.dice, s.kinds...)
+	if !slices.Contains(kind.ops, c.Op) {
+		return world.Fault{}
+	}
+	if s.suspect[c.Invocation] && c.Lane != "" {
+		if s.strikes[c.Lane]++; s.strikes[c.Lane] > maxStrikes {
+			return world.Fault{}
+		}
+	}
+	s.budget--
+	s.counts["fault: "+kind.name]++
+	return kind.make(s.dice)
+}
+
+// outlivedLambda reports whether something wrote long after its invocation's end.
+// On AWS nothing can, so a lane need not find such garbage unless it is flushed.
+func (s *saboteur) outlivedLambda() bool {
+	return s.counts["fault: "+lateWrite]+s.counts["fault: "+frozen] > 0
+}

@@ -1,0 +1,164 @@
+package sim
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+// dice make a seed's choices.
+type dice struct{ *rand.Rand }
+
+func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
+
+func (d dice) between(least, most int) int { return least + d.IntN(most-least+1) }
+
+func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
+
+// plan is a random pipeline with its workload.
+type plan struct {
+	dice
+	fuse bool
+	// patient runs wait for every timer. The others are drained, and may have timers
+	// so long that results do not rest on them.
+	patient bool
+	// flaw is how the actor fragile fails on some events until it is mended, or "".
+	flaw flaw
+
+	actors, links []string
+	stages        []*stage
+	streams       []*stream
+	sends         []send
+	// broken are the input names and bodies of the events that are not JSON.
+	broken []string
+	// kinds names the kinds of stage that were used.
+	kinds []string
+}
+
+const (
+	// never is longer than any run.
+	never    = "1000h"
+	topicARN = "arn:aws:sns:us-east-1:000000000000:"
+)
+
+func newPlan(d dice) *plan {
+	p := &plan{dice: d, fuse: d.oneIn(2), patient: d.oneIn(2)}
+	if d.oneIn(4) {
+		p.flaw = pick(d, refuses, refuses, panics, dies, hangs)
+	}
+	ready := []*stream{p.source("in", p.flaw)}
+	if d.oneIn(5) {
+		ready = append(ready, p.source("more", ""))
+	}
+	for range d.between(1, 3) {
+		from, other := pick(d, ready[len(ready)-1], pick(d, ready...)), pick(d, ready...)
+		kind := pick(d, stageKinds...)
+		for kind.needsPatience && !p.patient {
+			kind = pick(d, stageKinds...)
+		}
+		p.kinds = append(p.kinds, kind.name)
+		if out := kind.add(p, from, other); out.plain {
+			ready = append(ready, out)
+		}
+	}
+	for _, s := range p.streams {
+		if s.output == "" && (!s.consumed || d.oneIn(8) && strings.Contains(s.from, "_")) {
+			p.show(s, !d.oneIn(4))
+		}
+	}
+	return p
+}
+
+// source adds an input, and what it takes to give its events a known order.
+func (p *plan) source(name string, f flaw) *stream {
+	s := &stream{from: name, order: pick(p.dice, unordered, perKey, total), plain: true}
+	params, topic := "ordered: true", topicARN+name+".fifo"
+	if s.order == unordered {
+		params, topic = pick(p.dice, "batchWindow: 0s", "batchWindow: 1s", "batchWindow: 20s, batchSize: 7"), topicARN+name
+	}
+	viaTopic := p.oneIn(6)
+	if viaTopic {
+		params += fmt.Sprintf(", topic: %q", topic)
+	}
+	p.actors = append(p.actors, fmt.Sprintf("{name: %s, type: input, params: {%s}}", name, params))
+	p.streams = append(p.streams, s)
+	p.addWorkload(s, f, !viaTopic)
+	if f != "" {
+		s = addFragile(p, s)
+	}
+	if p.oneIn(3) {
+		s = addStateless(p, s, nil)
+	}
+	if s.order == unordered {
+		s = addTally(p, s, nil)
+	}
+	return s
+}
+
+// add adds an actor. Each of ports takes the stream in its place.
+func (p *plan) add(s *stage, actorType, spec string, ports ...string) *stream {
+	s.name = fmt.Sprintf("%s_%d", actorType, len(p.stages))
+	s.out = &stream{from: s.name, order: total, plain: true}
+	if s.grouped {
+		spec, s.out.order = spec+", group: {by: k}", perKey
+	}
+	p.actors = append(p.actors, fmt.Sprintf("{name: %s, type: %s, %s}", s.name, actorType, spec))
+	for i, input := range s.inputs {
+		to := s.name
+		if len(ports) > 0 {
+			to += "." + ports[i]
+		}
+		p.link(input, to)
+	}
+	p.stages, p.streams = append(p.stages, s), append(p.streams, s.out)
+	if s.hinted {
+		p.show(s.out, true)
+	}
+	return s.out
+}
+
+// stateful begins a stage, which can do without a key only if its inputs have a total order.
+func (p *plan) stateful(model func(*part), inputs ...*stream) *stage {
+	grouped := slices.ContainsFunc(inputs, func(s *stream) bool { return s.order != total }) || !p.oneIn(3)
+	return &stage{grouped: grouped, inputs: inputs, model: model}
+}
+
+// stateless adds an actor that keeps the order of its input.
+func (p *plan) stateless(from *stream, actorType, params string, model func(*part)) *stream {
+	out := p.add(&stage{inputs: []*stream{from}, model: model}, actorType, "params: {"+params+"}")
+	out.order = from.order
+	return out
+}
+
+// addSide links a stage's second port to an output.
+func (p *plan) addSide(s *stage, port string) {
+	s.side = &stream{from: s.name + "." + port, order: s.out.order}
+	p.streams = append(p.streams, s.side)
+	p.show(s.side, true)
+}
+
+func (p *plan) link(from *stream, to string) {
+	from.consumed = true
+	p.links = append(p.links, fmt.Sprintf("{from: %s, to: %s}", from.from, to))
+}
+
+// show links a stream to an output of its own.
+func (p *plan) show(s *stream, inOrder bool) {
+	s.output, s.inOrder = "out-"+strings.ReplaceAll(s.from, ".", "-"), inOrder
+	params, topic := fmt.Sprint("ordered: ", inOrder), topicARN+s.output
+	if inOrder {
+		topic += ".fifo"
+	}
+	if p.oneIn(8) {
+		params += fmt.Sprintf(", topic: %q", topic)
+	}
+	p.actors = append(p.actors, fmt.Sprintf("{name: %s, type: output, params: {%s}}", s.output, params))
+	p.link(s, s.output)
+}
+
+// file returns the pipeline file.
+func (p *plan) file() string {
+	return fmt.Sprintf("lanes: %d\nfuse: %t\nactors:\n  - %s\nlinks:\n  - %s\n",
+		pick(p.dice, 1, 2, 2, 3), p.fuse, strings.Join(p.actors, "\n  - "), strings.Join(p.links, "\n  - "))
+}

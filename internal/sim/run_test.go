@@ -1,0 +1,218 @@
+package sim
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/polyp-run/polyp/core"
+	"github.com/polyp-run/polyp/internal/catalog"
+	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/core/tree"
+	"github.com/polyp-run/polyp/internal/sim/cloud"
+	"github.com/polyp-run/polyp/internal/sim/world"
+)
+
+// limit is how long any one phase of a run may take on the simulated clock.
+const limit = 5 * 24 * time.Hour
+
+// counts says how often each thing happened.
+type counts map[string]int
+
+// run is one seed's.
+type run struct {
+	*plan
+	world    *world.World
+	saboteur *saboteur
+	watch    *watch
+	mended   bool
+}
+
+// simulate runs one seed, and returns what was wrong, or "". Trace may be nil.
+func simulate(seed uint64, trace io.Writer) (c counts, problem string) {
+	c = counts{}
+	r := &run{watch: &watch{bodies: map[string]string{}, callIDs: map[string]string{}, counts: c, trace: trace}}
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case failure:
+			r.watch.notef("%s", cause)
+		default:
+			r.watch.notef("panic: %v\n%s", cause, debug.Stack())
+		}
+		problem = r.watch.problem
+		if r.world != nil {
+			r.world.Close()
+		}
+	}()
+	d := dice{rand.New(rand.NewPCG(seed, 0x706f6c7970))}
+	r.plan, r.saboteur = newPlan(d), newSaboteur(d, c)
+	r.deploy(seed)
+	r.describe(c)
+	r.play()
+	return c, ""
+}
+
+func (r *run) deploy(seed uint64) {
+	file, tuning := r.file(), r.tuning()
+	if r.watch.trace != nil {
+		fmt.Fprintf(r.watch.trace, "%s\npatient: %t, flaw: %q, tuning: %+v\n", file, r.patient, r.flaw, tuning)
+		for _, m := range r.sends {
+			fmt.Fprintf(r.watch.trace, "%-16s %s %s %.200s\n", m.at, m.input, m.group, m.body)
+		}
+	}
+	p, err := pipeline.Load([]byte(file), pipeline.Options{Builtins: catalog.Builtins(), Custom: testTypes, Mode: core.ModeLambda})
+	must(err)
+	for _, actor := range p.Actors {
+		fresh := actor.New
+		actor.New = func() core.Actor {
+			instance := fresh()
+			if a, ok := instance.(interface{ join(*run) }); ok {
+				a.join(r)
+			}
+			return instance
+		}
+	}
+	r.world, err = world.New(p, world.Options{
+		Seed: seed, Tuning: tuning, Shuffle: !r.oneIn(4),
+		Latency: func(*world.Call) time.Duration { return r.within(time.Millisecond, 10*time.Millisecond) },
+		Fault:   r.saboteur.strike, Observe: r.watch.observe, Report: r.watch.report,
+	})
+	must(err)
+}
+
+// tuning is mostly so small that a few events spill, split, merge and span commits.
+func (r *run) tuning() lane.Tuning {
+	t := lane.DefaultTuning
+	if t.Remember = remember; r.oneIn(4) {
+		return t
+	}
+	d := r.dice
+	t.Shape = tree.Shape{NodeWeight: pick(d, 600, 2000, 1<<20), Fanout: pick(d, 2, 3, 32), Tier: pick(d, 2, 3, 8), Budget: pick(d, 1000, 8<<20)}
+	t.CacheBytes, t.HeadBytes = pick(d, 2000, 1<<20, 1<<20), pick(d, 150, 400, 900)
+	t.StepBytes, t.PacketBytes, t.SendChunk = pick(d, 1, 2000, 8<<20, 8<<20), pick(d, 1, 500, 512<<10), pick(d, 1, 4, 500, 500)
+	t.TidyAfter = pick(d, 2*time.Minute, 14*time.Minute)
+	return t
+}
+
+func (r *run) describe(c counts) {
+	c[map[bool]string{true: "seeds: fused", false: "seeds: not fused"}[r.fuse]]++
+	c[map[bool]string{true: "seeds: left to their timers", false: "seeds: drained"}[r.patient]]++
+	c["seen: event"] += len(r.sends)
+	if r.world.Shuffle {
+		c["fault: standard queues reordered (seeds)"]++
+	}
+	if r.flaw != "" {
+		c["fault: "+string(r.flaw)+" (seeds)"]++
+	}
+	for _, kind := range r.kinds {
+		c["stage: "+kind]++
+	}
+}
+
+func (r *run) play() {
+	w := r.world
+	for _, m := range r.sends {
+		w.SendMessage(m.at, m.input, cloud.Message{Group: m.group, Body: m.body})
+	}
+	must(w.Settle(limit))
+	r.mended = true
+	if r.flaw != "" || r.oneIn(4) {
+		r.settleLetters(lane.Redrive, func(l lane.Letter) bool { return l.Port != "" && !strings.HasPrefix(l.Actor, "ask") })
+	}
+	if r.patient {
+		must(w.RunUntilQuiet(limit))
+	} else {
+		must(w.Drain(limit))
+	}
+	x := r.checkResults()
+	if r.patient && !r.saboteur.outlivedLambda() {
+		r.checkStore(x, false)
+	}
+	if r.oneIn(4) {
+		r.settleLetters(lane.Discard, func(lane.Letter) bool { return true })
+		x.letters = nil
+		r.checkLetters(x)
+	}
+
+	// Without faults, one more flush must leave no garbage and change nothing else.
+	w.Fault = nil
+	must(w.Drain(limit))
+	r.checkStore(x, true)
+	for _, s := range r.streams {
+		if len(w.Outputs(s.output)) != len(s.seen) {
+			failf("results: %s gave more after the end", s.from)
+		}
+	}
+}
+
+// settleLetters gives a command for dead letters, at times twice over.
+func (r *run) settleLetters(kind lane.CommandKind, chosen func(lane.Letter) bool) {
+	letters, err := r.world.DeadLetters()
+	must(err)
+	letters = slices.DeleteFunc(letters, func(l lane.Letter) bool { return !chosen(l) })
+	r.watch.counts["seen: dead letter redriven or discarded"] += len(letters)
+	for len(letters) > 0 {
+		id, command := letters[0].Lane, lane.Command{Kind: kind}
+		for ; len(letters) > 0 && letters[0].Lane == id; letters = letters[1:] {
+			command.Letters = append(command.Letters, letters[0].Number)
+		}
+		must(r.world.Command(limit, command, slices.Repeat([]lane.ID{id}, r.between(1, 2))...))
+	}
+	must(r.world.Settle(limit))
+}
+
+func (r *run) checkResults() *expectation {
+	for _, s := range r.streams {
+		for _, body := range r.world.Results(s.output) {
+			var e event
+			must(json.Unmarshal([]byte(body), &e))
+			s.seen = append(s.seen, e)
+		}
+		r.watch.counts["seen: result"] += len(s.seen)
+		if r.saboteur.rarity == 0 && r.flaw == "" && len(r.world.Deliveries(s.output)) != len(s.seen) {
+			failf("resend: %s repeated a result without a fault", s.from)
+		}
+	}
+	x := &expectation{letters: r.broken, held: map[string]int{}}
+	for _, s := range r.stages {
+		s.run(x)
+	}
+	for _, s := range r.streams {
+		if s.output != "" {
+			s.check()
+		}
+	}
+	r.checkLetters(x)
+	return x
+}
+
+func (r *run) checkLetters(x *expectation) {
+	letters, err := r.world.DeadLetters()
+	must(err)
+	var got []string
+	for _, letter := range letters {
+		var e event
+		if body := string(letter.Body); json.Unmarshal(letter.Body, &e) != nil {
+			got = append(got, letter.Actor+" "+body)
+		} else {
+			got = append(got, letter.Actor+" "+e.String())
+		}
+		if letter.Cause == "" {
+			failf("dead letters: one of %s has no cause", letter.Actor)
+		}
+	}
+	slices.Sort(got)
+	if want := slices.Sorted(slices.Values(x.letters)); !slices.Equal(got, want) {
+		failf("dead letters: there are\n   %.300q\nand should be\n   %.300q", got, want)
+	}
+	if lost := r.world.Undelivered(true).Len() + r.world.Undelivered(false).Len(); lost > 0 {
+		failf("progress: the queues gave up on %d messages", lost)
+	}
+}

@@ -1,0 +1,98 @@
+package sim
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+var (
+	seedCount = flag.Uint64("seeds", 500, "how many seeds to run")
+	firstSeed = flag.Uint64("from", 1, "the first seed")
+	tracing   = flag.Bool("calls", false, "print the first seed's pipeline, events and calls")
+)
+
+// maxFailures stops a soak that has gone wrong.
+const maxFailures = 5
+
+func TestSeeds(t *testing.T) {
+	if *tracing {
+		if _, problem := simulate(*firstSeed, os.Stdout); problem != "" {
+			t.Fatal(problem)
+		}
+		return
+	}
+	// A seed's heap is tiny, so the default pace would collect all the time.
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
+	var (
+		next, failures atomic.Uint64
+		workers        sync.WaitGroup
+		lock           sync.Mutex
+	)
+	all, began := counts{}, time.Now()
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for n := next.Add(1); n <= *seedCount && failures.Load() < maxFailures; n = next.Add(1) {
+				seed := *firstSeed + n - 1
+				c, problem := simulate(seed, nil)
+				if problem != "" {
+					failures.Add(1)
+					t.Errorf("seed %d fails: %s\nreplay it with: make soak FROM=%[1]d TRACE=1", seed, problem)
+				}
+				lock.Lock()
+				for name, count := range c {
+					all[name] += count
+				}
+				lock.Unlock()
+			}
+		})
+	}
+	workers.Wait()
+	if t.Failed() {
+		return
+	}
+	var summary strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		fmt.Fprintf(&summary, "%10d  %s\n", all[name], name)
+	}
+	t.Logf("%d seeds from %d passed in %s on %d cores\n%s", *seedCount, *firstSeed, time.Since(began).Round(time.Millisecond), runtime.GOMAXPROCS(0), &summary)
+	if *seedCount >= 500 {
+		checkCoverage(t, all)
+	}
+}
+
+// checkCoverage keeps the simulator from passing because it has stopped trying something.
+func checkCoverage(t *testing.T, all counts) {
+	wanted := []string{"seen: resend", "seen: lost race", "seen: repeat recognised", "seen: dead letter redriven or discarded"}
+	for _, kind := range faultKinds {
+		wanted = append(wanted, "fault: "+kind.name)
+	}
+	for _, kind := range stageKinds {
+		wanted = append(wanted, "stage: "+kind.name)
+	}
+	for _, name := range wanted {
+		if all[name] == 0 {
+			t.Errorf("no seed had %q", name)
+		}
+	}
+}
+
+func TestASeedRepeatsExactly(t *testing.T) {
+	for seed := range uint64(20) {
+		var first, second bytes.Buffer
+		simulate(seed, &first)
+		if simulate(seed, &second); !bytes.Equal(first.Bytes(), second.Bytes()) {
+			t.Errorf("seed %d made other calls the second time", seed)
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package sim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/aws/aws-lambda-go/events"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/sns"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
+	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/internal/sim/cloud"
+	"github.com/polyp-run/polyp/internal/sim/world"
+)
+
+// watch checks each call as it is made.
+type watch struct {
+	// bodies holds what was first sent under each id, and callIDs the id of each request.
+	bodies, callIDs map[string]string
+	// problem is the first thing that was wrong. A panic would be caught by the code under test.
+	problem string
+	counts  counts
+	trace   io.Writer
+}
+
+func (w *watch) notef(format string, values ...any) {
+	w.problem = cmp.Or(w.problem, fmt.Sprintf(format, values...))
+}
+
+func (w *watch) sent(id, body string) {
+	if first, again := w.bodies[id]; !again {
+		w.bodies[id] = body
+	} else if w.counts["seen: resend"]++; first != body {
+		w.notef("resend: %s was sent as\n   %.500s\nand then as\n   %.500s", id, first, body)
+	}
+}
+
+func (w *watch) called(id, request string) {
+	w.sent("call "+id, request)
+	actor, _, _ := strings.Cut(id, ".")
+	if first, again := w.callIDs[actor+request]; again && first != id {
+		w.notef("resend: the call %.500s was made as %s and then as %s", request, first, id)
+	}
+	w.callIDs[actor+request] = id
+}
+
+func (w *watch) observe(c *world.Call) {
+	if rejection, ok := errors.AsType[*cloud.Rejection](c.Err); ok {
+		w.notef("limits: %s: %v", c.Op, rejection)
+	}
+	switch in := c.Input.(type) {
+	case *sqs.SendMessageBatchInput:
+		for _, e := range in.Entries {
+			if id := cmp.Or(e.MessageDeduplicationId, e.MessageAttributes[lane.AttrID].StringValue); id != nil {
+				w.sent(*id, aws.ToString(e.MessageGroupId)+" "+*e.MessageBody)
+			}
+		}
+	case *sns.PublishBatchInput:
+		for _, e := range in.PublishBatchRequestEntries {
+			w.sent(*e.MessageAttributes[lane.AttrID].StringValue, aws.ToString(e.MessageGroupId)+" "+*e.Message)
+		}
+	case *s3.PutObjectInput:
+		w.counts["seen: blob"]++
+		body, _ := io.ReadAll(io.NewSectionReader(in.Body.(io.ReaderAt), 0, 1<<30)) // it is in memory
+		w.sent(*in.Key, string(body))
+	}
+	if out, ok := c.Output.(*sqs.SendMessageBatchOutput); ok {
+		for _, failed := range out.Failed {
+			if failed.SenderFault {
+				w.notef("limits: %s: %s", c.Op, *failed.Message)
+			}
+		}
+	}
+	if w.trace != nil && c.Function != "" {
+		fmt.Fprintf(w.trace, "%-16s #%-4d %-12s %-24s %-14s %s%s\n", c.At, c.Invocation, c.Function, c.Op, c.Lane, subject(c), outcome(c))
+	}
+}
+
+func (w *watch) report(r lane.Report) {
+	w.counts["seen: lost race"] += r.Conflicts
+	w.counts["seen: repeat recognised"] += r.Repeats
+	if r.Stuck {
+		w.notef("progress: lane %s is stuck: %v %v", r.Lane, r.Err, r.Gaps)
+	}
+	if w.trace != nil {
+		fmt.Fprintf(w.trace, "%47s%+v\n", "", r)
+	}
+}
+
+// subject says what a call was about.
+func subject(c *world.Call) (text string) {
+	switch in := c.Input.(type) {
+	case *events.SQSEvent:
+		for _, m := range in.Records {
+			text += fmt.Sprintf("%s(%s, receive %s) ", cmp.Or(m.Attributes["MessageDeduplicationId"], m.MessageId[24:]), m.Attributes["MessageGroupId"], m.Attributes["ApproximateReceiveCount"])
+		}
+		return text + fmt.Sprint("took ", c.Took)
+	case *sqs.SendMessageBatchInput:
+		for _, e := range in.Entries {
+			text += cmp.Or(aws.ToString(e.MessageDeduplicationId), fmt.Sprintf("+%ds", e.DelaySeconds)) + " "
+		}
+		return text + "to " + cmp.Or(c.Queue.Name, "timer")
+	case *dynamodb.PutItemInput:
+		return "token " + world.Text(in.Item["token"])
+	case *dynamodb.BatchWriteItemInput:
+		for _, write := range in.RequestItems[table] {
+			if write.PutRequest != nil {
+				text += "+" + world.Text(write.PutRequest.Item["item"]) + " "
+			} else {
+				text += "-" + world.Text(write.DeleteRequest.Key["item"]) + " "
+			}
+		}
+	}
+	return text
+}
+
+func outcome(c *world.Call) (text string) {
+	f := c.Fault
+	if f.Refuse != nil {
+		text, f.Refuse = " FAULT half-failed", nil
+	}
+	if fault := fmt.Sprintf("%+v", f); fault != fmt.Sprintf("%+v", world.Fault{}) {
+		text += " FAULT " + fault
+	}
+	if c.Err != nil {
+		text += " ERROR " + c.Err.Error()
+	}
+	return text
+}
