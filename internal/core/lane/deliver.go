@@ -72,7 +72,7 @@ func (r *Runtime) deliverGroup(ctx context.Context, records []Record, limit time
 		packets, openErr := r.openRecords(ctx, report.Lane, records[done:])
 		if len(packets) > 0 {
 			receives := slices.MaxFunc(records, func(a, b Record) int { return a.Receives - b.Receives }).Receives
-			if err := r.work(ctx, packets, receives, limit, report); err != nil {
+			if err := r.work(ctx, packets, receives, done+len(packets) == len(records), limit, report); err != nil {
 				return done, err
 			}
 		}
@@ -99,13 +99,13 @@ func (r *Runtime) openRecords(ctx context.Context, id ID, records []Record) (pac
 	return packets, nil
 }
 
-func (r *Runtime) work(ctx context.Context, packets []*packet, receives int, limit timeLimit, report *Report) error {
+func (r *Runtime) work(ctx context.Context, packets []*packet, receives int, last bool, limit timeLimit, report *Report) error {
 	return r.withLane(ctx, report.Lane, func(s *session) error {
 		s.report, s.timeLimit, s.suspicious = report, limit, receives >= suspectAfter
 		if receives > 1 {
 			s.needSweep()
 		}
-		err := s.run(packets)
+		err := s.run(packets, last)
 		if errors.Is(err, ErrConflict) {
 			report.Conflicts++
 		}
@@ -116,7 +116,8 @@ func (r *Runtime) work(ctx context.Context, packets []*packet, receives int, lim
 	})
 }
 
-func (s *session) run(packets []*packet) error {
+// run takes packets. Last says that they end the lane's share of the batch.
+func (s *session) run(packets []*packet, last bool) error {
 	if err := s.finishOutbox(); err != nil {
 		return err
 	}
@@ -138,7 +139,7 @@ func (s *session) run(packets []*packet) error {
 	if s.head.Answered < s.head.Asked {
 		s.wakeSoon()
 	}
-	s.closeTrial()
+	s.closeTrial(last)
 	if err := s.commit(); err != nil {
 		return err
 	}

@@ -73,10 +73,16 @@ func (s *session) acquit(wasPoison bool) (alone bool) {
 	return true
 }
 
-// closeTrial follows a batch that was finished.
-func (s *session) closeTrial() {
-	if s.head.Trial != nil {
+// closeTrial follows packets that were finished. Unless they are the batch's last,
+// the strikes of earlier deliveries stand, since the culprit may be still to come.
+func (s *session) closeTrial(last bool) {
+	switch t := s.head.Trial; {
+	case t == nil:
+	case last:
 		s.head.Trial, s.changed = nil, true
+	case s.accused == wholeBatch:
+		t.Batch--
+		s.changed = true
 	}
 }
 
