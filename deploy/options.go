@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -23,6 +25,23 @@ type Options struct {
 	Reserve map[string]int
 	// DeleteState deletes the table and the bucket with the stack.
 	DeleteState bool
+	// Network is the VPC of functions that make outside calls, and of Lambda's
+	// Kafka pollers. The default is none.
+	Network Network
+}
+
+// Network is a place in a VPC, by the ids of its subnets and security groups.
+type Network struct{ Subnets, SecurityGroups []string }
+
+var networkIDs = regexp.MustCompile(`^(subnet-[0-9a-f]+ ){1,16}/( sg-[0-9a-f]+){1,5}$`)
+
+func (n Network) given() bool { return len(n.Subnets)+len(n.SecurityGroups) > 0 }
+
+func (n Network) check() error {
+	if n.given() && !networkIDs.MatchString(strings.Join(n.Subnets, " ")+" / "+strings.Join(n.SecurityGroups, " ")) {
+		return fmt.Errorf("a VPC needs 1 to 16 subnets, such as subnet-0a1b2c3d, and 1 to 5 security groups, such as sg-0a1b2c3d, not %q and %q", n.Subnets, n.SecurityGroups)
+	}
+	return nil
 }
 
 // logRetentions are the only periods that CloudWatch Logs takes.
@@ -35,7 +54,7 @@ func (o Options) complete() (Options, error) {
 	o.Timeout = cmp.Or(o.Timeout, defaultTimeout)
 	o.LogDays = cmp.Or(o.LogDays, 30)
 
-	var errs []error
+	errs := []error{o.Network.check()}
 	if o.Architecture != "arm64" && o.Architecture != "x86_64" {
 		errs = append(errs, fmt.Errorf("the architecture must be arm64 or x86_64, not %q", o.Architecture))
 	}

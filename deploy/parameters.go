@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/polyp-run/polyp/internal/connectors"
 	"github.com/polyp-run/polyp/internal/core/pipeline"
 	"github.com/polyp-run/polyp/internal/stack"
 )
@@ -24,6 +25,12 @@ const (
 var deployable = map[string][]string{
 	pipeline.InputType.Name:  {queueField, topicField, "params.envelope"},
 	pipeline.OutputType.Name: {queueField, topicField},
+
+	connectors.BroadcastType.Name: {"params.listen", "params.token", "params.ordered"},
+	connectors.ConsumerType.Name: append([]string{
+		"params.notJSON", "params.kafka.client.id", "params.kafka.sasl.username", "params.kafka.sasl.password",
+		"params.kafka.ssl.ca.pem", "params.kafka.ssl.certificate.pem", "params.kafka.ssl.key.pem",
+	}, mappingFields...),
 }
 
 // parameter is one of the template's parameters.
@@ -100,21 +107,25 @@ func (s *sam) setValue(p pipeline.Parameter, value expr) {
 // use it, and so stands in no template and no function's configuration.
 func (s *sam) addSecret(p pipeline.Parameter) error {
 	for _, use := range p.Uses {
-		if s.shapes(use) || isARN(s.Pipeline, use) {
+		if s.shapes(use) || isARN(s.Pipeline, use) || inMapping(s.Pipeline, use) {
 			return fmt.Errorf("parameter %s is secret, and %s would put it in the template: use one that is not secret there", p.Name, place(use))
 		}
 	}
 	if !slices.ContainsFunc(s.resources.Functions, func(f stack.Function) bool { return slices.Contains(f.Secrets, p.Name) }) {
 		return nil
 	}
-	s.Parameters = append(s.Parameters, parameter{
-		ID:          parameterID(p.Name),
-		Description: strings.TrimSpace("The ARN of a Secrets Manager secret. " + p.Description),
-		Pattern:     `^arn:aws[a-z-]*:secretsmanager:[a-z0-9-]+:\d{12}:secret:[\w/+=.@-]+$`,
-		Constraint:  "must be the full ARN of a secret, not its value",
-	})
+	s.Parameters = append(s.Parameters, secretParameter(parameterID(p.Name), p.Description))
 	s.notef("parameter %s is secret: deploy with %s=ARN, the ARN of a Secrets Manager secret that holds its value", p.Name, parameterID(p.Name))
 	return nil
+}
+
+func secretParameter(id, description string) parameter {
+	return parameter{
+		ID:          id,
+		Description: strings.TrimSpace("The ARN of a Secrets Manager secret. " + description),
+		Pattern:     `^arn:aws[a-z-]*:secretsmanager:[a-z0-9-]+:\d{12}:secret:[\w/+=.@-]+$`,
+		Constraint:  "must be the full ARN of a secret, not its value",
+	}
 }
 
 // shapes reports whether a value in this place decides which resources there
@@ -155,14 +166,22 @@ var placeholder = regexp.MustCompile(`\$\{\w+\}`)
 // written returns an actor's field as the file wrote it, with a Ref for each
 // parameter in it. Value is what the field holds now.
 func (s *sam) written(actor, field, value string) expr {
+	if text := s.writtenText(actor, field, ""); text != "" {
+		return s.fillIn(text)
+	}
+	return quote(value)
+}
+
+// writtenText returns an actor's field with its ${NAME}s, or plain if it has none.
+func (s *sam) writtenText(actor, field, plain string) string {
 	for _, p := range s.Pipeline.Parameters {
 		for _, use := range p.Uses {
 			if use.Actor == actor && use.Field == field {
-				return s.fillIn(use.Text)
+				return use.Text
 			}
 		}
 	}
-	return quote(value)
+	return plain
 }
 
 func (s *sam) fillIn(text string) expr {
@@ -181,7 +200,7 @@ func (s *sam) fillIn(text string) expr {
 func secretsOf(p *pipeline.Pipeline, actors []*pipeline.Actor) (names []string) {
 	theirs := func(use pipeline.Use) bool {
 		// Every actor can read the settings.
-		return slices.ContainsFunc(actors, func(a *pipeline.Actor) bool { return use.Actor == a.Name || use.Actor == "" })
+		return slices.ContainsFunc(actors, func(a *pipeline.Actor) bool { return use.Actor == a.Name && readsSecrets(a) || use.Actor == "" })
 	}
 	for _, parameter := range p.Parameters {
 		if parameter.Secret && slices.ContainsFunc(parameter.Uses, theirs) {

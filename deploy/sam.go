@@ -49,6 +49,7 @@ type samQueue struct {
 
 type samFunction struct {
 	stack.Function
+	samConnections
 	ID                 string
 	Code, Architecture string
 	Memory, Reserved   int
@@ -79,7 +80,9 @@ func newSAM(p *pipeline.Pipeline, o Options) (*sam, error) {
 	}
 	s.addQueues()
 	for _, f := range s.resources.Functions {
-		s.addFunction(f)
+		if err := s.addFunction(f); err != nil {
+			return nil, err
+		}
 	}
 	s.addAlarms()
 	s.addOutputs()
@@ -107,7 +110,7 @@ func (s *sam) addQueues() {
 	}
 }
 
-func (s *sam) addFunction(f stack.Function) {
+func (s *sam) addFunction(f stack.Function) error {
 	function := samFunction{
 		Function: f, ID: functionID(f.Handler), Code: artifactDir + "/",
 		Architecture: s.Architecture, Memory: s.Memory, Reserved: s.Reserve[f.Handler],
@@ -121,8 +124,10 @@ func (s *sam) addFunction(f stack.Function) {
 		capped := function.Reserved > 0 || m.Queue.Kind == lane.InputQueue && !s.queue(m.Queue).FIFO
 		function.Events = append(function.Events, samEvent{m, queueID(m.Queue), s.arn(m.Queue), capped})
 	}
-	function.Inline, function.Overflow = s.permissions(f).split()
+	grants, err := s.connect(&function)
+	function.Inline, function.Overflow = append(s.permissions(f), grants...).split()
 	s.Functions = append(s.Functions, function)
+	return err
 }
 
 func (s *sam) addOutputs() {

@@ -30,7 +30,8 @@ func TestTemplatesDeploy(t *testing.T) {
 	if len(examples) == 0 {
 		t.Fatal("found no example")
 	}
-	sources := map[string]string{"ends": ends(t), "wide": fan(1, 80)}
+	sources := map[string]string{"ends": ends(t), "wide": fan(1, 80), "connectors": connected(t), "private": connected(t), "public": public}
+	options := map[string]Options{"private": {Network: someNetwork}}
 	for _, path := range examples {
 		sources[filepath.Base(filepath.Dir(path))] = readFile(t, path)
 	}
@@ -40,7 +41,7 @@ func TestTemplatesDeploy(t *testing.T) {
 	python, _ := filepath.Abs("../.tools/bin/python")
 	check := exec.CommandContext(t.Context(), python, script)
 	for name, source := range sources {
-		if err := build(t, source, Options{}).Write(filepath.Join(dir, name), []byte("bootstrap")); err != nil {
+		if err := build(t, source, options[name]).Write(filepath.Join(dir, name), []byte("bootstrap")); err != nil {
 			t.Fatal(err)
 		}
 		path := filepath.Join(name, templateFile)

@@ -21,6 +21,8 @@ type serveFunc func(f *Function, ctx context.Context, payload []byte) ([]byte, e
 
 var triggers = []trigger{
 	{telltale: "Records", serve: withJSON((*Function).HandleSQS)},
+	{telltale: "requestContext.http", serve: withJSON((*Function).handleURL)},
+	{telltale: "bootstrapServers", serve: withJSON((*Function).handleKafka)},
 }
 
 // Invoke takes an invocation of any kind. It makes a Function a lambda.Handler.

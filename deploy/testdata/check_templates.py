@@ -55,6 +55,14 @@ def package(template):
             resource["Properties"]["CodeUri"] = "s3://code/artifact.zip"
 
 
+def drop_what_moto_lacks(template):
+    """Removes function URLs and Kafka mappings, which only cfn-lint and the translator see."""
+    for name, resource in list(template["Resources"].items()):
+        if resource["Type"] == "AWS::Lambda::Url" or "SelfManagedEventSource" in resource.get("Properties", {}):
+            del template["Resources"][name]
+            template["Outputs"] = {k: v for k, v in template["Outputs"].items() if f'"{name}"' not in json.dumps(v)}
+
+
 def create_existing_queues(template, values):
     """Creates the queues that the stack reads and does not own."""
     for resource in template["Resources"].values():
@@ -73,6 +81,7 @@ def deploy(text):
     values = {name: p["Default"] if "Default" in p else stand_in(p) for name, p in template["Parameters"].items()}
     package(template)
     template = Translator({}, Parser()).translate(template, dict(values))
+    drop_what_moto_lacks(template)
     create_existing_queues(template, values)
     boto3.client("s3").put_object(Bucket="code", Key="template.json", Body=json.dumps(template))
     formation = boto3.client("cloudformation")

@@ -1,0 +1,63 @@
+package functions
+
+import (
+	"context"
+	"encoding/base64"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-lambda-go/events"
+
+	"github.com/polyp-run/polyp/internal/connectors"
+	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/core/step"
+)
+
+// handleURL takes a request to the function URL. It answers 202 only once the
+// events are in the lanes' queues.
+func (f *Function) handleURL(ctx context.Context, request events.LambdaFunctionURLRequest) (events.LambdaFunctionURLResponse, error) {
+	answer := f.answer(ctx, request)
+	return events.LambdaFunctionURLResponse{StatusCode: answer.Status, Headers: answer.Headers(), Body: string(answer.Body) + "\n"}, nil
+}
+
+func (f *Function) answer(ctx context.Context, request events.LambdaFunctionURLRequest) connectors.Answer {
+	entries, name := f.entriesOf(connectors.BroadcastType.Name), strings.Trim(request.RawPath, "/")
+	if name != "" {
+		entries = slices.DeleteFunc(entries, func(a *pipeline.Actor) bool { return a.Name != name })
+	}
+	if len(entries) != 1 {
+		return connectors.Refusal(http.StatusNotFound, "post events to /NAME, where NAME is that of an httpbroadcast actor")
+	}
+	entry, about := entries[0], request.RequestContext
+	actor := entry.New().(*connectors.Broadcast)
+	var body io.Reader = strings.NewReader(request.Body)
+	if request.IsBase64Encoded {
+		body = base64.NewDecoder(base64.StdEncoding, body)
+	}
+	group := about.RequestID
+	if actor.Ordered {
+		group = entry.Name
+	}
+	return actor.Take(ctx, about.HTTP.Method, request.Headers["authorization"], body, func(messages []connectors.Message) error {
+		all := make([]lane.Arrival, len(messages))
+		for i, m := range messages {
+			all[i] = lane.Arrival{
+				ID: about.RequestID + "#" + strconv.Itoa(i), Sent: about.TimeEpoch, Group: group, Body: m.Body,
+				Origin: step.Origin{File: "request " + about.RequestID, Line: i + 1},
+			}
+		}
+		err := f.runtime.Ingest(ctx, entry, all)
+		if err != nil {
+			f.journal.logFor(ctx).Error("a request was refused, and should be sent again", "error", err.Error())
+		}
+		return err
+	})
+}
+
+func (f *Function) entriesOf(actorType string) []*pipeline.Actor {
+	return slices.DeleteFunc(f.config.Pipeline.Entries(), func(a *pipeline.Actor) bool { return a.Type.Name != actorType })
+}
