@@ -54,7 +54,7 @@ func (b bound) native(kind gocql.Type) (native any, ok bool) {
 		}
 		return entries, b.value[0] == '{'
 	case gocql.TypeUDT:
-		return b, b.value[0] == '{'
+		return boundFields(b), b.value[0] == '{'
 	case gocql.TypeBoolean:
 		return text == "true", text == "true" || text == "false"
 	case gocql.TypeTinyInt, gocql.TypeSmallInt, gocql.TypeInt, gocql.TypeBigInt, gocql.TypeCounter:
@@ -83,7 +83,11 @@ func (b bound) native(kind gocql.Type) (native any, ok bool) {
 	return native, err == nil
 }
 
-func (b bound) MarshalUDT(name string, kind gocql.TypeInfo) ([]byte, error) {
+// boundFields is an object for a user-defined type. It must not be a bound, which
+// the driver would hand back to MarshalCQL.
+type boundFields bound
+
+func (b boundFields) MarshalUDT(name string, kind gocql.TypeInfo) ([]byte, error) {
 	for member, value := range b.value.Members() {
 		if member == name {
 			return bound{value, b.field}.MarshalCQL(kind)
