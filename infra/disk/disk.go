@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/cespare/xxhash/v2"
 	"go.etcd.io/bbolt"
 
 	"github.com/polyp-run/polyp/internal/core/lane"
@@ -20,6 +21,28 @@ var (
 	headsBucket  = []byte("heads")
 	piecesBucket = []byte("pieces")
 )
+
+func hashOf(key, value []byte) uint64 {
+	if len(value) == 0 {
+		return 0
+	}
+	hash := xxhash.NewWithSeed(xxhash.Sum64(key))
+	_, _ = hash.Write(value)
+	return hash.Sum64()
+}
+
+// set stores a value, or with nil deletes it. It keeps the sum of the hashes of all
+// entries as the bucket's sequence number, because bbolt has no checksum on its
+// pages, and a head whose key was damaged would pass for an empty lane.
+func set(bucket *bbolt.Bucket, key, value []byte) error {
+	if err := bucket.SetSequence(bucket.Sequence() - hashOf(key, bucket.Get(key)) + hashOf(key, value)); err != nil {
+		return err
+	}
+	if value == nil {
+		return bucket.Delete(key)
+	}
+	return bucket.Put(key, value)
+}
 
 const listPage = 1000
 
@@ -61,7 +84,7 @@ func (s *Store) Swap(_ context.Context, name, previous string, next lane.Head) e
 		if current.Token != previous {
 			return lane.ErrConflict
 		}
-		return tx.Bucket(headsBucket).Put([]byte(name), fmt.Appendf(nil, "%s\x00%s", next.Token, next.Data))
+		return set(tx.Bucket(headsBucket), []byte(name), fmt.Appendf(nil, "%s\x00%s", next.Token, next.Data))
 	})
 }
 
@@ -69,7 +92,7 @@ func (s *Store) Swap(_ context.Context, name, previous string, next lane.Head) e
 func (s *Store) Put(_ context.Context, name string, pieces []lane.Piece) error {
 	return s.db.Update(func(tx *bbolt.Tx) error {
 		for _, piece := range pieces {
-			if err := tx.Bucket(piecesBucket).Put(pieceKey(name, piece.Name), piece.Data); err != nil {
+			if err := set(tx.Bucket(piecesBucket), pieceKey(name, piece.Name), piece.Data); err != nil {
 				return err
 			}
 		}
@@ -94,7 +117,7 @@ func (s *Store) Get(_ context.Context, name string, names []string) (map[string]
 func (s *Store) Delete(_ context.Context, name string, names []string) error {
 	return s.db.Update(func(tx *bbolt.Tx) error {
 		for _, piece := range names {
-			if err := tx.Bucket(piecesBucket).Delete(pieceKey(name, piece)); err != nil {
+			if err := set(tx.Bucket(piecesBucket), pieceKey(name, piece), nil); err != nil {
 				return err
 			}
 		}

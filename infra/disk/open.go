@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -119,9 +120,40 @@ func checkBuckets(tx *bbolt.Tx) error {
 		if bucket == nil {
 			return fmt.Errorf("it has lost its %s", name)
 		}
-		if err := bucket.ForEach(func(_, _ []byte) error { return nil }); err != nil {
-			return err
+		// Get goes by the branch pages, which ForEach does not compare with the keys.
+		var sum uint64
+		_ = bucket.ForEach(func(key, _ []byte) error {
+			sum += hashOf(key, bucket.Get(key))
+			return nil
+		})
+		if sum != bucket.Sequence() {
+			return fmt.Errorf("the checksum of its %s does not match", name)
 		}
 	}
-	return nil
+	return checkPages(tx)
+}
+
+// checkPages makes sure that every page is either in use or free. Otherwise a
+// write could land on live data.
+func checkPages(tx *bbolt.Tx) (first error) {
+	// tx.Check believes a page's length, and would count to four billion.
+	id, end, free := 2, int(tx.Size())/tx.DB().Info().PageSize, 0
+	for ; id < end; id++ {
+		page, err := tx.Page(id)
+		if err != nil {
+			return err
+		}
+		if page.Type == "free" {
+			free++
+		} else {
+			id += page.OverflowCount
+		}
+	}
+	if id != end || free != tx.DB().Stats().FreePageN {
+		return errors.New("its pages do not add up")
+	}
+	for err := range tx.Check() {
+		first = cmp.Or(first, err)
+	}
+	return first
 }
