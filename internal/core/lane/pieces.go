@@ -31,7 +31,7 @@ type pieces struct {
 func versionPrefix(version uint64) string { return fmt.Sprintf("%012x.", version) }
 
 func itemNames(ref tree.Ref) (names []string) {
-	for part := 0; part*MaxItemBytes < ref.Size; part++ {
+	for part := 0; part*MaxItemBytes < min(ref.Size, maxPieceBytes); part++ {
 		names = append(names, fmt.Sprintf("%s%016x.%d.%d", versionPrefix(ref.Version), ref.Attempt, ref.Number, part))
 	}
 	return names

@@ -151,13 +151,16 @@ type storedRun struct {
 	Drops    []span
 }
 
+// maxShared keeps a few stored bytes from standing for a key of any length.
+const maxShared = 255
+
 func (r *Run) stored() storedRun {
 	n := len(r.puts)
 	s := storedRun{Shared: make([]int, n), Suffixes: make([]string, n), Values: make([][]byte, n), Drops: r.drops}
 	previous := ""
 	for i, e := range r.puts {
 		shared := 0
-		for shared < min(len(previous), len(e.key)) && previous[shared] == e.key[shared] {
+		for shared < min(len(previous), len(e.key), maxShared) && previous[shared] == e.key[shared] {
 			shared++
 		}
 		s.Shared[i], s.Suffixes[i], s.Values[i], previous = shared, e.key[shared:], e.value, e.key
@@ -174,7 +177,7 @@ func (s storedRun) run() (*Run, error) {
 	r := &Run{puts: make([]entry, len(s.Shared)), drops: s.Drops}
 	previous := ""
 	for i, shared := range s.Shared {
-		if shared < 0 || shared > len(previous) || i > 0 && s.Suffixes[i] <= previous[shared:] {
+		if shared < 0 || shared > min(len(previous), maxShared) || i > 0 && s.Suffixes[i] <= previous[shared:] {
 			return nil, errDisorder
 		}
 		previous = previous[:shared] + s.Suffixes[i]

@@ -11,7 +11,9 @@
 package tree
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"sort"
 
 	"github.com/polyp-run/polyp/internal/core/codec"
@@ -26,6 +28,10 @@ type Ref struct {
 	Number           int
 	// Size is the piece's length as stored.
 	Size int
+}
+
+func (r Ref) before(other Ref) bool {
+	return r.Version < other.Version || r.Version == other.Version && r.Number < other.Number
 }
 
 // Pieces is where a tree keeps its pieces.
@@ -207,6 +213,10 @@ func (t *Tree) children(n node) ([]node, error) {
 	var children []node
 	if err := codec.Unseal(data[0], &children); err != nil {
 		return nil, &DamageError{*n.Index, err}
+	}
+	// An index is written after those below it, so no walk can go round in a circle.
+	if slices.ContainsFunc(children, func(child node) bool { return child.Index != nil && !child.Index.before(*n.Index) }) {
+		return nil, &DamageError{*n.Index, errors.New("it names an index that is no older than itself")}
 	}
 	t.cacheIndex(*n.Index, children)
 	return children, nil
