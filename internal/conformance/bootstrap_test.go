@@ -4,7 +4,6 @@ package conformance
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"net/http"
@@ -129,17 +128,10 @@ func (d deployment) send(t testing.TB, bodies ...string) {
 // each of these queues has only one.
 func (d deployment) feed(t testing.TB, address lane.Address) *queue {
 	q := d.reader(t, "", d.QueueURL(address))
-	receive := q.receive
-	q.receive = func() []events.SQSMessage {
-		batch := receive()
-		for _, record := range batch {
-			for _, host := range d.Pipeline.Hosts() {
-				if address == (lane.Address{Kind: lane.LaneQueue, Name: host.Type.Name}) {
-					record.Attributes["MessageGroupId"] = cmp.Or(record.Attributes["MessageGroupId"], host.Name+"/0")
-				}
-			}
+	for _, host := range d.Pipeline.Hosts() {
+		if address == (lane.Address{Kind: lane.LaneQueue, Name: host.Type.Name}) {
+			q.group = lane.ID{Actor: host.Name}.String()
 		}
-		return batch
 	}
 	return q
 }

@@ -2,13 +2,17 @@ package conformance
 
 import (
 	"context"
+	"strconv"
 	"testing"
 	"time"
 
 	"github.com/aws/aws-lambda-go/events"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/polyp-run/polyp/infra"
 	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/localstack"
 )
 
 // A kind of queue or topic is the end of its name.
@@ -29,11 +33,13 @@ type broker interface {
 
 // A queue is sent to through infra's sender, and read as Lambda reads it.
 type queue struct {
-	t      testing.TB
-	sender lane.Sender
-	// receive returns up to ten messages, and lets a little time pass if there are none.
-	receive func() []events.SQSMessage
-	delete  func([]events.SQSMessage)
+	t       testing.TB
+	sender  lane.Sender
+	client  localstack.Queue
+	mapping localstack.Mapping
+	pause   func(time.Duration)
+	// group, if set, stands in where the broker does not name a message's group.
+	group string
 }
 
 var theQueue = lane.Address{Kind: lane.OutputQueue, Name: "out"}
@@ -56,6 +62,40 @@ func (q *queue) refuses(bad lane.Outgoing) {
 	}
 	q.send(lane.Outgoing{ID: "good" + bad.ID, Group: "a", Body: "good"})
 	equal(q.t, []string{"good"}, bodies(q.consume(1)))
+}
+
+// receive returns up to ten messages, and lets a little time pass if there are none.
+func (q *queue) receive() (records []events.SQSMessage) {
+	q.t.Helper()
+	out, err := q.client.ReceiveMessage(q.t.Context(), &sqs.ReceiveMessageInput{
+		QueueUrl: &q.mapping.QueueURL, MaxNumberOfMessages: 10,
+		MessageAttributeNames: []string{"All"}, MessageSystemAttributeNames: []types.MessageSystemAttributeName{"All"},
+	})
+	must(q.t, err)
+	for _, m := range out.Messages {
+		if m.Attributes["MessageGroupId"] == "" && q.group != "" {
+			m.Attributes["MessageGroupId"] = q.group
+		}
+		records = append(records, q.mapping.Record(m))
+	}
+	if records == nil {
+		q.pause(50 * time.Millisecond)
+	}
+	return records
+}
+
+func (q *queue) delete(batch []events.SQSMessage) {
+	q.t.Helper()
+	if len(batch) == 0 {
+		return
+	}
+	in := &sqs.DeleteMessageBatchInput{QueueUrl: &q.mapping.QueueURL}
+	for i, record := range batch {
+		in.Entries = append(in.Entries, types.DeleteMessageBatchRequestEntry{Id: new(strconv.Itoa(i)), ReceiptHandle: &record.ReceiptHandle})
+	}
+	out, err := q.client.DeleteMessageBatch(q.t.Context(), in)
+	must(q.t, err)
+	equal(q.t, 0, len(out.Failed))
 }
 
 // await returns the next batch, and leaves it in flight.

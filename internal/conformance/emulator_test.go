@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sns"
@@ -103,26 +102,8 @@ func (r remote) arnOf(t testing.TB, url string) string {
 }
 
 func (r remote) reader(t testing.TB, target, url string) *queue {
-	mapping := localstack.Mapping{QueueARN: r.arnOf(t, url)}
-	receive := func() (records []events.SQSMessage) {
-		out, err := r.SQS.ReceiveMessage(t.Context(), &sqs.ReceiveMessageInput{
-			QueueUrl: &url, MaxNumberOfMessages: 10,
-			MessageAttributeNames: []string{"All"}, MessageSystemAttributeNames: []types.MessageSystemAttributeName{"All"},
-		})
-		must(t, err)
-		for _, m := range out.Messages {
-			records = append(records, mapping.Record(m))
-		}
-		if records == nil {
-			time.Sleep(50 * time.Millisecond)
-		}
-		return records
+	return &queue{
+		t: t, sender: senderTo(r.SQS, r.SNS, target), client: r.SQS, pause: time.Sleep,
+		mapping: localstack.Mapping{QueueURL: url, QueueARN: r.arnOf(t, url)},
 	}
-	remove := func(records []events.SQSMessage) {
-		for _, record := range records {
-			_, err := r.SQS.DeleteMessage(t.Context(), &sqs.DeleteMessageInput{QueueUrl: &url, ReceiptHandle: &record.ReceiptHandle})
-			must(t, err)
-		}
-	}
-	return &queue{t: t, sender: senderTo(r.SQS, r.SNS, target), receive: receive, delete: remove}
 }

@@ -16,6 +16,9 @@ const (
 // The subjects that need only Go. The build tag conformance adds moto and fauxqs.
 var (
 	stores = []subject[lane.Store]{
+		{name: "simulator", start: each(func(*testing.T) lane.Store { return newFake().store() }), differs: map[string]string{
+			"racing writers lose no update": "serves one call at a time, in the order that its seed picks",
+		}},
 		{name: "disk", start: each(openDisk), differs: map[string]string{
 			"an item above 400 KB is refused": "has no limit on an item",
 		}},
@@ -24,9 +27,11 @@ var (
 		}},
 	}
 	buckets = []subject[lane.Blobs]{
+		{name: "simulator", start: each(func(*testing.T) lane.Blobs { return newFake().blobs() })},
 		{name: "kumo", start: over(startKumo, remote.blobs)},
 	}
 	brokers = []subject[broker]{
+		{name: "simulator", start: each(func(*testing.T) broker { return newFake() })},
 		{name: "kumo", start: over(startKumo, remote.broker), differs: map[string]string{
 			"a FIFO message names its group":                           "does not; package localstack carries the group in an attribute",
 			"a redelivered group keeps its order":                      "shuffles it; package localstack sorts it again",
