@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -19,9 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/polyp-run/polyp/core"
-	"github.com/polyp-run/polyp/infra/memory"
 	"github.com/polyp-run/polyp/internal/core/local"
-	"github.com/polyp-run/polyp/internal/core/pipeline"
 	"github.com/polyp-run/polyp/internal/serve"
 	"github.com/polyp-run/polyp/internal/serve/live"
 )
@@ -130,19 +127,14 @@ func serveUntilStopped(ctx context.Context, socket net.Listener, s *session, sta
 func liveOptions(s *session, state *stateFolder) live.Options {
 	results := bufio.NewWriter(s.app.stdout)
 	options := live.Options{
-		NewEngine: state.newEngine,
-		OnDead:    s.setAside,
+		OnDead: s.setAside,
 		OnResult: func(r local.Result) {
 			fmt.Fprintf(results, `{"number":%d,"at":%d,"from":%q,"event":%s}`+"\n", r.Number, r.At, r.From, r.Event)
 		},
 		Sync: func() error { return cmp.Or(results.Flush(), s.flush()) },
 	}
-	if !state.given() {
-		store := &memory.Store{}
-		options.NewEngine = func(ctx context.Context, p *pipeline.Pipeline, o local.Options) (*local.Engine, error) {
-			o.Store, o.Random = store, rand.Reader
-			return local.New(ctx, p, o)
-		}
+	if state.given() {
+		options.NewEngine = state.newEngine
 	}
 	return options
 }

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/polyp-run/polyp/infra/memory"
 	"github.com/polyp-run/polyp/internal/core/local"
 	"github.com/polyp-run/polyp/internal/core/pipeline"
 	"github.com/polyp-run/polyp/internal/core/step"
@@ -27,7 +28,7 @@ var ErrStopped = errors.New("the pipeline has stopped")
 
 // Options connect a run to its surroundings.
 type Options struct {
-	// NewEngine is local.New with the same Store each time.
+	// NewEngine is local.New with the same Store each time. The default keeps one in memory.
 	NewEngine func(context.Context, *pipeline.Pipeline, local.Options) (*local.Engine, error)
 	// OnResult, OnDead and Sync are as in local.Options. No two calls overlap.
 	OnResult func(local.Result)
@@ -64,6 +65,13 @@ type Run struct {
 
 // Start runs a pipeline. Follow it with Wait.
 func Start(ctx context.Context, p *pipeline.Pipeline, options Options) (*Run, error) {
+	if options.NewEngine == nil {
+		store := &memory.Store{}
+		options.NewEngine = func(ctx context.Context, p *pipeline.Pipeline, o local.Options) (*local.Engine, error) {
+			o.Store, o.Random = store, rand.Reader
+			return local.New(ctx, p, o)
+		}
+	}
 	r := &Run{
 		options: options, results: map[string]*recent{},
 		turn: make(chan struct{}, 1), wake: make(chan struct{}, 1), replaced: make(chan struct{}, 1),

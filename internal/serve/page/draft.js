@@ -31,13 +31,17 @@ export const undo = () => inTurn(() => {
   if (state.history.length > 0) startOver({ draft: state.history.at(-1), history: state.history.slice(0, -1) });
 });
 
-export const reload = ({ keepChanges }) => attempt(inTurn(async () => {
+export const revert = () => attempt(inTurn(async () => {
   const saved = await get('pipeline');
-  if (keepChanges && (isDirty() || saved.revision === state.saved.revision)) return;
   // Undo must not bring back a text that lacks another editor's change.
-  const history = saved.revision === state.saved.revision ? [...state.history, state.draft] : [];
-  startOver({ saved, draft: saved, history });
+  startOver({ saved, draft: saved, history: saved.revision === state.saved.revision ? [...state.history, state.draft] : [] });
 }));
+
+// followFile loads what another editor saved, but never in place of the user's changes.
+export const followFile = () => inTurn(async () => {
+  const saved = isDirty() ? state.saved : await get('pipeline').catch(() => state.saved);
+  if (saved.revision !== state.saved.revision) startOver({ saved, draft: saved, history: [] });
+});
 
 export function save() {
   // A field hands over its text when it loses the focus.

@@ -22,7 +22,7 @@ export function holdingView(actor) {
 
 const keyView = (key, grouped) => h('article', { class: 'card' },
   (grouped || key.subkey) && h('h3', {}, 'Key ', h('code', {}, [key.key, key.subkey].filter(Boolean).join(' / '))),
-  h('p', { class: 'why' }, key.why),
+  (key.rows || !sizeOf(key)) && h('p', { class: 'why' }, key.why),
   fillView(key),
   key.ports && table(['Port', 'Queue', 'Oldest'], key.ports.map(port => [port.name, port.waiting, h('code', {}, port.oldest)])),
   key.rows && table(['Row', 'Pattern', 'Waits for'], key.rows.map((row, i) => [i + 1, h('code', {}, row.pattern), row.waitsFor.join(' and ')])),
@@ -33,7 +33,7 @@ const table = (heads, rows) => h('table', {},
   rows.map(cells => h('tr', {}, cells.map(cell => h('td', {}, cell)))));
 
 // Only a count window has a size that its fill can be measured against.
-function fillView({ state: shown, held }) {
-  const size = Number(/^\{"method":"count","number":(\d+)/.exec(shown)?.[1]);
-  return size > 0 && h('label', { class: 'row fill' }, h('progress', { max: size, value: held }), `${held} of ${plural(size, 'event')}`);
-}
+const sizeOf = key => Number(/^\{"method":"count","number":(\d+)/.exec(key.state)?.[1]);
+
+const fillView = key => sizeOf(key) > 0 &&
+  h('label', { class: 'row fill' }, h('progress', { max: sizeOf(key), value: key.held }), `${key.held} of ${plural(sizeOf(key), 'event')}`);

@@ -24,15 +24,18 @@ export const subtitle = actor => (actor.groupBy ? `${actor.type} by ${actor.grou
 // A side's ports get a row and a label each, unless it has only the main one.
 const rowsOf = ports => (ports.length === 1 && ['in', 'out'].includes(ports[0]) ? [] : ports);
 
-function boxOf(actor) {
-  const rows = { inputs: rowsOf(actor.inputs), outputs: rowsOf(actor.outputs) };
+// A side output, such as a window's late, is drawn only once it is linked.
+function boxOf(actor, links) {
+  const isLinked = port => links.some(link => link.from === actor.name && link.fromPort === port);
+  const ports = { inputs: actor.inputs, outputs: actor.outputs.filter(port => port === 'out' || isLinked(port)) };
+  const rows = { inputs: rowsOf(ports.inputs), outputs: rowsOf(ports.outputs) };
   const widest = ports => Math.max(0, ...ports.map(port => measure(port, fonts.small)));
   const needed = Math.max(measure(actor.name, fonts.name), measure(subtitle(actor), fonts.small), widest(rows.inputs) + widest(rows.outputs) + 16);
   const width = Math.ceil(Math.min(Math.max(needed + widths.padding, widths.least), widths.most));
   const room = width - widths.padding;
   const count = Math.max(rows.inputs.length, rows.outputs.length);
   return {
-    actor, rows, width, height: headHeight + (count && count * rowHeight + 8),
+    actor, ports, rows, width, height: headHeight + (count && count * rowHeight + 8),
     name: fitted(actor.name, fonts.name, room), subtitle: fitted(subtitle(actor), fonts.small, room),
   };
 }
@@ -42,11 +45,11 @@ function placePorts(box, side, towards) {
   const labelled = box.rows[side].length > 0;
   const heading = name => towards(name) ?? box.y;
   const room = (box.width - widths.padding) / (box.rows.inputs.length && box.rows.outputs.length && box.width === widths.most ? 2 : 1);
-  return box.actor[side].toSorted((a, b) => heading(a) - heading(b)).map((name, row) => ({
+  return box.ports[side].toSorted((a, b) => heading(a) - heading(b)).map((name, row) => ({
     name,
     label: labelled ? fitted(name, fonts.small, room) : '',
     x: box.left + (side === 'inputs' ? 0 : box.width),
-    y: box.top + (labelled ? headHeight + 4 + (row + 0.5) * rowHeight : headHeight / 2),
+    y: box.top + (labelled ? headHeight + 4 + (row + 0.5) * rowHeight : box.height / 2),
   }));
 }
 
@@ -66,15 +69,16 @@ const middle = (a, b) => ({ x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 });
 
 function arrange(outline) {
   const graph = new Graph({ multigraph: true });
-  graph.setGraph({ rankdir: 'LR', ranksep: 60, nodesep: 30, edgesep: 18, marginx: 24, marginy: 24 });
-  const boxes = outline.actors.map(boxOf);
+  graph.setGraph({ rankdir: 'LR', ranksep: 72, nodesep: 22, edgesep: 16, marginx: 20, marginy: 18 });
+  const boxes = outline.actors.map(actor => boxOf(actor, outline.links));
   const named = new Map(boxes.toReversed().map(box => [box.actor.name, box]));
   const idOf = box => `actor${box.actor.index}`;
-  boxes.forEach(box => graph.setNode(idOf(box), box));
+  // Where it is free to choose, dagre stacks boxes in the reverse of the order that it is given.
+  boxes.toReversed().forEach(box => graph.setNode(idOf(box), box));
   const links = outline.links
     .map(link => ({ link, from: named.get(link.from), to: named.get(link.to), edge: {} }))
     .filter(({ from, to }) => from && to && from !== to);
-  links.forEach(({ link, from, to, edge }) => graph.setEdge(idOf(from), idOf(to), edge, `link${link.index}`));
+  links.toReversed().forEach(({ link, from, to, edge }) => graph.setEdge(idOf(from), idOf(to), edge, `link${link.index}`));
   layout(graph);
 
   const columns = [...Map.groupBy(boxes, box => box.x)].sort(([a], [b]) => a - b).map(([x, column]) => {

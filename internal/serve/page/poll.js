@@ -1,8 +1,8 @@
 // Asks the server for what is on show. Each answer has a bounded size, and no question
 // is put before the last is answered, so a fast stream costs no more than a slow one.
 import { get } from './api.js';
-import { reload } from './draft.js';
-import { changes, isDirty, selectedActor, state, update } from './state.js';
+import { followFile } from './draft.js';
+import { changes, selectedActor, state, update } from './state.js';
 
 const interval = 400;
 
@@ -58,8 +58,7 @@ async function keepAsking(question) {
 async function running() {
   const status = await get('status').catch(() => null);
   if (!status) return { offline: true };
-  // A draft with changes is never replaced behind the user's back.
-  if (status.file.revision !== state.status.file.revision && !isDirty()) await reload({ keepChanges: true });
+  if (status.file.revision !== state.saved.revision) await followFile();
   return { status, offline: false, ...(await watched()) };
 }
 

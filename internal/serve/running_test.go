@@ -1,0 +1,123 @@
+package serve
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/polyp-run/polyp/internal/serve/live"
+)
+
+func TestHalfAPairSaysWhatItWaitsFor(t *testing.T) {
+	s := start(t, orders)
+	s.expect("POST /api/inputs/orders", `{"id": 9007199254740993}`, 200, `"accepted":1`)
+	s.expect("GET /api/actors/match?key=9007199254740993", "", 200, `"rows":[{"pattern":"1 1","waitsFor":["payment"]}]`)
+	s.expect("GET /api/actors/match?key=other", "", 200, `"keys":[]`)
+	s.await("/api/status", `"held":{"order":1}`)
+
+	s.expect("POST /api/inputs/payments", `{"id":9007199254740993}`, 200, `"accepted":1`)
+	want := `{"order":{"id":9007199254740993},"payment":{"id":9007199254740993},"key":"9007199254740993"}`
+	if got := fetch[[]live.Entry](s, "GET /api/results", ""); len(got) != 1 || got[0].Text != want {
+		t.Errorf("the results are %+v", got)
+	}
+	s.expect("GET /api/actors/match", "", 200, `"keys":[]`)
+}
+
+func TestMovingTheClockFiresTimersAtTheirTime(t *testing.T) {
+	s := start(t, orders)
+	began := fetch[status](s, "POST /api/clock", `{"paused":true}`).Now
+	s.expect("POST /api/inputs/orders", `{"id":1}`, 200, "")
+	s.expect("POST /api/clock", `{"advance":"59m"}`, 200, `"results":0`)
+	if now := fetch[status](s, "POST /api/clock", `{"advance":120000}`).Now; now != began+61*60_000 {
+		t.Errorf("the clock moved by %d ms", now-began)
+	}
+	s.expect("GET /api/results?output=unpaid", "", 200, fmt.Sprintf(`"at":%d`, began+3_600_000))
+
+	s.expect("POST /api/inputs/orders", `{"id":2}`, 200, "")
+	s.expect("POST /api/clock", `{"advance":"59m 59s 950ms"}`, 200, `"results":1`)
+	s.expect("POST /api/clock", `{"paused":false}`, 200, "")
+	s.await("/api/status", `"results":2`)
+}
+
+func TestBadRequestsAreExplained(t *testing.T) {
+	s := start(t, orders)
+	s.expect("POST /api/inputs/match", "{}", 404, `no input \"match\"`)
+	s.expect("GET /api/actors/nobody", "", 404, `no actor \"nobody\"`)
+	s.expect("POST /api/clock", `{"advance":"soon"}`, 400, "a duration such as")
+	s.expect("POST /api/clock", `{"advance":-1}`, 400, "the step")
+	s.expect("POST /api/clock", `{"advanse":1}`, 400, "unknown field")
+	s.expect("POST /api/inputs/orders?file=day.jsonl", "\uFEFF{\"id\":1}\r\noops\r\n{}\r\n", 200, `"accepted":2,"repeats":0,"refused":1`)
+	s.expect("GET /api/dead", "", 200, `"origin":"day.jsonl:2"`)
+	s.expect("GET /api/dead", "", 200, `is missing","origin":"day.jsonl:3"`)
+}
+
+func TestARequestThatBrokeOffCanBeSentAgainWhole(t *testing.T) {
+	s := start(t, orders)
+	const whole = "{\"id\":1}\n{\"id\":1}\n{\"id\":1}\n"
+	s.expect("POST /api/inputs/orders", whole[:12], 200, `"accepted":1,"repeats":0,"refused":1`, "Idempotency-Key: a")
+	s.expect("POST /api/inputs/orders", whole, 200, `"accepted":2,"repeats":1`, "Idempotency-Key: a")
+	s.expect("POST /api/inputs/orders", whole, 200, `"accepted":0,"repeats":3`, "Idempotency-Key: a")
+	s.expect("POST /api/inputs/orders", whole, 200, `"accepted":3`, "Idempotency-Key: b")
+	s.expect("GET /api/actors/match", "", 200, `"name":"order","waiting":6`)
+}
+
+func TestWhatThePageIsSentIsBounded(t *testing.T) {
+	s := start(t, `
+actors: [{name: in, type: input}, {name: seen, type: stats, params: {field: n}, group: {by: n}}, {name: out, type: output}]
+links: [{from: in, to: out}, {from: in, to: seen}]`)
+	var body strings.Builder
+	for n := range 5000 {
+		fmt.Fprintf(&body, `{"n":%d}`, n)
+	}
+	s.expect("POST /api/inputs/in", body.String(), 200, `"accepted":5000`)
+	if points := fetch[[]live.Point](s, "GET /api/plot?output=out&field=n", ""); len(points) != 1000 || points[999].Value != 4999 {
+		t.Errorf("%d points", len(points))
+	}
+	if keys := fetch[live.Keys](s, "GET /api/actors/seen", ""); len(keys.Keys) != 50 || !keys.More {
+		t.Errorf("%d keys", len(keys.Keys))
+	}
+	if results := fetch[[]live.Entry](s, "GET /api/results", ""); len(results) != 100 || results[0].Number != 5000 {
+		t.Errorf("%d results", len(results))
+	}
+	s.expect("POST /api/inputs/in", `{"n":1,"text":"`+strings.Repeat("é", 3<<20)+`"}`, 200, `"accepted":1`)
+	if results := fetch[[]live.Entry](s, "GET /api/results", ""); len(results[0].Text) > 5000 || !strings.HasSuffix(results[0].Text, "é…") {
+		t.Errorf("a large result is shown as %d bytes", len(results[0].Text))
+	}
+	s.expect("GET /api/plot?output=out&field=n", "", 200, "[]")
+}
+
+func TestOtherOriginsAndHostsAreRefused(t *testing.T) {
+	s := start(t, orders)
+	for _, header := range []string{
+		"Origin: http://elsewhere.test", "Origin: http://127.0.0.1:1", "Origin: null", "Sec-Fetch-Site: cross-site",
+		"Sec-Fetch-Site: same-site", "Host: elsewhere.test", "Host: localhost.elsewhere.test:8700",
+	} {
+		s.expect("POST /api/inputs/orders", `{"id":1}`, 403, "polyp serve", header)
+		s.expect("GET /api/pipeline", "", 403, "polyp serve", header)
+	}
+	s.expect("GET /api/actors/match", "", 200, `"keys":[]`, "Origin: "+s.url)
+	s.expect("GET /", "", 200, "<!doctype", "Sec-Fetch-Site: cross-site")
+	for _, host := range []string{"LOCALHOST:9000", "[::1]:8700"} {
+		s.expect("GET /", "", 200, "<!doctype", "Host: "+host)
+	}
+}
+
+func TestAWiderAddressAllowsItsOwnNameOnly(t *testing.T) {
+	for _, c := range []struct {
+		listensOn, host string
+		status          int
+	}{
+		{"127.0.0.1", "192.0.2.1", 403}, {"0.0.0.0", "192.0.2.1:8700", 404}, {"0.0.0.0", "elsewhere.test", 403}, {"desk.test", "desk.test:8700", 404},
+	} {
+		request, answer := httptest.NewRequest("GET", "/", nil), httptest.NewRecorder()
+		request.Host = c.host
+		if guard(c.listensOn, http.NotFoundHandler()).ServeHTTP(answer, request); answer.Code != c.status {
+			t.Errorf("%+v: %d", c, answer.Code)
+		}
+		if !strings.HasPrefix(answer.Header().Get("Content-Security-Policy"), "default-src 'none'") {
+			t.Errorf("%+v has no content policy", c)
+		}
+	}
+}
