@@ -104,7 +104,7 @@ conformance: $(TOOLS)/bin/aws-lambda-rie $(TOOLS)/fauxqs/installed
 fuzz:
 	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z0-9]*' * | while IFS=': ' read -r file _ target; do \
 		echo "$$target in $${file%/*}"; \
-		report=$$(go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s "./$${file%/*}" 2>&1) || { echo "$$report"; exit 1; }; \
+		report=$$(go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 0s "./$${file%/*}" 2>&1) || { echo "$$report"; exit 1; }; \
 	done
 
 # bootstrap's cold start, and its size for each architecture.

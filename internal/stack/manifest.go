@@ -9,12 +9,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/polyp-run/polyp/internal/core/lane"
 )
 
 const (
 	manifestVersion = 1
+	// maxManifestBytes has room for the largest pipeline file, as base64.
+	maxManifestBytes = 8 << 20
 	// manifestLane cannot be a real lane's name, which ends in a slash and a number.
 	manifestLane = "#manifest"
 )
@@ -84,11 +87,7 @@ func FetchManifest(ctx context.Context, store lane.Store) (Manifest, error) {
 	if head.Token == "" {
 		return Manifest{}, ErrNoManifest
 	}
-	var stored storedManifest
-	zip, err := gzip.NewReader(bytes.NewReader(head.Data))
-	if err == nil {
-		err = json.NewDecoder(zip).Decode(&stored)
-	}
+	stored, err := decodeManifest(head.Data)
 	if err != nil {
 		return Manifest{}, fmt.Errorf("%w: %w", ErrDamagedManifest, err)
 	}
@@ -96,4 +95,21 @@ func FetchManifest(ctx context.Context, store lane.Store) (Manifest, error) {
 		return Manifest{}, fmt.Errorf("the stack's manifest has version %d and this polyp reads version %d: use the polyp that built the stack", stored.Version, manifestVersion)
 	}
 	return stored.Manifest, nil
+}
+
+// decodeManifest reads to the end, where gzip's checksum is.
+func decodeManifest(data []byte) (stored storedManifest, err error) {
+	zip, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return stored, err
+	}
+	text, err := io.ReadAll(io.LimitReader(zip, maxManifestBytes))
+	switch {
+	case err != nil:
+		return stored, err
+	case len(text) == maxManifestBytes:
+		return stored, errors.New("it is larger than any pipeline's")
+	}
+	err = json.Unmarshal(text, &stored)
+	return stored, err
 }

@@ -1,0 +1,65 @@
+package core
+
+import (
+	"bytes"
+	"encoding/json"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/polyp-run/polyp/internal/core/rawjson"
+)
+
+// FuzzPath holds a path to the same walk made with encoding/json.
+func FuzzPath(f *testing.F) {
+	const event = `{"a":{"b":[1,{"c":"]}\""},[null]],"":2},"a.b":true,"\u00e9":{"x'":[]},"n":1e999}`
+	for _, path := range []string{"a", "a.b", "a['b'][1].c", `a["b"][2][0]`, "a['']", `é["x'"]`, "n", "a.b[9]", "a..b", "[0]", "a[", "a[-1]", "a['b']c", "a[4294967296]"} {
+		f.Add(path, []byte(event))
+	}
+	f.Fuzz(func(t *testing.T, text string, body []byte) {
+		path, err := ParsePath(text)
+		if err != nil {
+			return
+		}
+		object, err := rawjson.Object(body, rawjson.EventLimits)
+		if err != nil || !utf8.ValidString(text) {
+			return
+		}
+		got := Event(object).Get(path)
+		want := walk(object, path)
+		if !bytes.Equal(want, got) {
+			t.Fatalf("%q in %s gave %s, want %s", text, object, got, want)
+		}
+		if changed := Event(object).Set(path, Value("7")); !json.Valid(changed) || string(changed.Get(path)) != "7" {
+			t.Fatalf("setting %q in %s gave %s", text, object, changed)
+		}
+	})
+}
+
+func walk(object []byte, path Path) []byte {
+	if whole := firstMember(object, path.text); whole != nil || path.steps == nil {
+		return whole
+	}
+	value := object
+	for _, step := range path.steps {
+		var list []json.RawMessage
+		if step.index < 0 {
+			value = firstMember(value, step.name)
+		} else if json.Unmarshal(value, &list) == nil && step.index < len(list) {
+			value = list[step.index]
+		} else {
+			return nil
+		}
+	}
+	return value
+}
+
+func firstMember(object []byte, name string) []byte {
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	for opening, _ := decoder.Token(); opening == json.Delim('{') && decoder.More(); {
+		var value json.RawMessage
+		if key, _ := decoder.Token(); decoder.Decode(&value) == nil && key == name {
+			return value
+		}
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package formats
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/binary"
+	"hash/crc32"
+	"io"
+	"maps"
+	"runtime/metrics"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/polyp-run/polyp/internal/core/codec"
+	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/internal/stack"
+)
+
+// A checksum stops nearly all damage, which package codec tests. So these targets
+// change what lies beneath it, and add a checksum that matches.
+
+func unsealed(f *testing.F, sealed []byte) []byte {
+	var body cbor.RawMessage
+	must(f, codec.Unseal(sealed, &body))
+	return body
+}
+
+func resealed(body []byte) []byte {
+	return binary.BigEndian.AppendUint32(append([]byte{codec.Version, 0}, body...), crc32.ChecksumIEEE(body))
+}
+
+// FuzzPacket puts any packet in the place of one that waits.
+func FuzzPacket(f *testing.F) {
+	for i, m := range resume(f).Waiting {
+		sealed, err := base64.StdEncoding.DecodeString(m.Body)
+		must(f, err)
+		f.Add(uint8(i), unsealed(f, sealed))
+	}
+	f.Fuzz(func(t *testing.T, which uint8, body []byte) {
+		r := resume(t)
+		m := &r.Waiting[int(which)%len(r.Waiting)]
+		m.Body = base64.StdEncoding.EncodeToString(resealed(body))
+		r.endure(cmp.Or(m.Group, "later/0"))
+	})
+}
+
+// FuzzStoredItem puts anything in the place of a head, the roster or a piece.
+// These hold the trees, and the trees hold keys, events, timers and cursors.
+func FuzzStoredItem(f *testing.F) {
+	type place struct{ lane, piece string }
+	var places []place
+	items := resume(f).Table
+	delete(items, "#manifest")
+	for _, name := range slices.Sorted(maps.Keys(items)) {
+		if items[name].Head.Token != "" {
+			f.Add(uint8(len(places)), unsealed(f, items[name].Head.Data))
+			places = append(places, place{lane: name})
+		}
+		for _, piece := range slices.Sorted(maps.Keys(items[name].Pieces)) {
+			f.Add(uint8(len(places)), unsealed(f, items[name].Pieces[piece]))
+			places = append(places, place{name, piece})
+		}
+	}
+	f.Fuzz(func(t *testing.T, which uint8, body []byte) {
+		r := resume(t)
+		at := places[int(which)%len(places)]
+		if at.piece == "" {
+			r.Table[at.lane].Head.Data = resealed(body)
+		} else {
+			r.Table[at.lane].Pieces[at.piece] = resealed(body)
+		}
+		r.endure(strings.TrimPrefix(at.lane, "#roster"))
+	})
+}
+
+// endure does all that can be done to a lane, or with "" to every lane.
+// It may fail, but must say where, and must not
+// panic, hang or run out of memory.
+func (r *running) endure(only string) {
+	r.only = only
+	defer limitMemory(r.t)()
+	r.settle()
+	r.wait(100 * time.Minute)
+	ids, _ := r.runtime.Lanes(r.invocation())
+	for _, id := range ids {
+		if only != "" && id.String() != only {
+			continue
+		}
+		_, statusErr := r.runtime.Status(r.invocation(), id)
+		_, viewsErr := r.runtime.Views(r.invocation(), id, 10)
+		_, lettersErr := r.runtime.DeadLetters(r.invocation(), id)
+		r.errors = append(r.errors, statusErr, viewsErr, lettersErr)
+		for _, kind := range []lane.CommandKind{lane.SkipGap, lane.Redrive, lane.Flush} {
+			_, err := r.runtime.Command(r.invocation(), id, lane.Command{Kind: kind, Letters: []uint64{1}})
+			r.errors = append(r.errors, err)
+		}
+	}
+	r.settle()
+	for _, err := range r.errors {
+		if err != nil && !strings.HasPrefix(err.Error(), "lane ") && !strings.HasPrefix(err.Error(), "timer message ") {
+			r.t.Errorf("this names no place: %v", err)
+		}
+	}
+}
+
+func limitMemory(t testing.TB) (check func()) {
+	allocated := func() uint64 {
+		sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+		metrics.Read(sample)
+		return sample[0].Value.Uint64()
+	}
+	before := allocated()
+	return func() {
+		if used := allocated() - before; used > 256<<20 {
+			t.Errorf("a few kilobytes took %d MiB", used>>20)
+		}
+	}
+}
+
+// FuzzManifest holds that a manifest is refused unless gzip's checksum vouches for it.
+func FuzzManifest(f *testing.F) {
+	whole := resume(f).Table["#manifest"].Head.Data
+	var spaces bytes.Buffer
+	zip := gzip.NewWriter(&spaces)
+	_, err := zip.Write(bytes.Repeat([]byte(" "), 1<<20))
+	must(f, cmp.Or(err, zip.Close()))
+	for _, seed := range [][]byte{whole, whole[:len(whole)-5], bytes.Repeat(spaces.Bytes(), 260)} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		defer limitMemory(t)()
+		_, err := stack.FetchManifest(t.Context(), table{"#manifest": {Head: lane.Head{Token: "t", Data: data}}})
+		if err == nil {
+			zip, err := gzip.NewReader(bytes.NewReader(data))
+			must(t, err)
+			_, err = io.Copy(io.Discard, zip)
+			must(t, err)
+		} else if !strings.HasPrefix(err.Error(), "the stack's manifest ") {
+			t.Error(err)
+		}
+	})
+}

@@ -1,0 +1,143 @@
+package formats
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/polyp-run/polyp/core/actors"
+	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/internal/core/pipeline"
+	"github.com/polyp-run/polyp/internal/core/tree"
+)
+
+const (
+	samplePath = "testdata/v1/stack.json"
+	sourcePath = "testdata/v1/pipeline.yaml"
+	// start is when the sample's events were sent.
+	start = 1_700_000_000_000
+)
+
+var samplePipeline = sync.OnceValues(func() (*pipeline.Pipeline, error) {
+	source, err := os.ReadFile(sourcePath)
+	if err != nil {
+		return nil, err
+	}
+	return pipeline.Load(source, pipeline.Options{Builtins: actors.All()})
+})
+
+// running is the real runtime over an account.
+type running struct {
+	*account
+	runtime *lane.Runtime
+	t       testing.TB
+	// errors holds why records were handed back.
+	errors []error
+	// only, if set, is the one lane whose packets are delivered.
+	only string
+}
+
+func run(t testing.TB, a *account, seed byte) *running {
+	p, err := samplePipeline()
+	must(t, err)
+	// A small shape gives a few events a tree with indexes.
+	tuning := lane.DefaultTuning
+	tuning.Shape, tuning.HeadBytes = tree.Shape{NodeWeight: 600, Fanout: 3, Tier: 3, Budget: 1 << 20}, 400
+	return &running{account: a, t: t, runtime: lane.New(lane.Config{
+		Pipeline: p, Store: a.Table, Sender: a, Blobs: a.Bucket, Tuning: tuning, Random: rand.NewChaCha8([32]byte{seed}),
+		Clock: func() time.Time { a.Now++; return time.UnixMilli(a.Now) },
+	})}
+}
+
+func resume(t testing.TB) *running {
+	data, err := os.ReadFile(samplePath)
+	must(t, err)
+	var a account
+	must(t, json.Unmarshal(data, &a))
+	return run(t, &a, 2)
+}
+
+// invocation has its deadline on the account's clock.
+type invocation struct {
+	context.Context
+	deadline time.Time
+}
+
+func (i invocation) Deadline() (time.Time, bool) { return i.deadline, true }
+
+func (r *running) invocation() context.Context {
+	return invocation{context.Background(), time.UnixMilli(r.Now).Add(time.Second)}
+}
+
+// ingest names an event after its body, so a second call is a redelivery.
+func (r *running) ingest(input string, bodies ...string) {
+	var arrivals []lane.Arrival
+	for _, body := range bodies {
+		arrivals = append(arrivals, lane.Arrival{ID: body, Sent: start, Body: []byte(body)})
+	}
+	must(r.t, r.runtime.Ingest(r.invocation(), r.runtime.Pipeline.Actor(input), arrivals))
+}
+
+func (r *running) deliver(messages ...message) {
+	for _, m := range messages {
+		handle := r.runtime.Deliver
+		if m.To.Kind == lane.TimerQueue {
+			handle = r.runtime.Ring
+		} else if r.only != "" && m.Group != r.only {
+			continue
+		}
+		for _, failure := range handle(r.invocation(), []lane.Record{{ID: m.ID, Group: m.Group, Body: m.Body, Sent: start, Receives: 1}}) {
+			r.errors = append(r.errors, failure.Err)
+		}
+	}
+}
+
+// settle empties the lanes' queues, through more stages than the pipeline has.
+func (r *running) settle() {
+	for range 5 {
+		r.deliver(r.take(lane.LaneQueue)...)
+	}
+}
+
+func (r *running) wait(d time.Duration) {
+	r.Now += d.Milliseconds()
+	r.deliver(r.take(lane.TimerQueue)...)
+	r.settle()
+}
+
+func (r *running) lanes() []lane.ID {
+	ids, err := r.runtime.Lanes(r.invocation())
+	must(r.t, err)
+	return ids
+}
+
+// reading is a device's nth. The third of devices 1 and 2 is too large for a message.
+func reading(device, n int) string {
+	note := []byte{}
+	if n == 3 && (device == 1 || device == 2) {
+		note = make([]byte, 800)
+		_, _ = rand.NewChaCha8([32]byte{byte(device)}).Read(note)
+	}
+	return fmt.Sprintf(`{"device":"d%d","n":%d,"note":"%x"}`, device, n, note)
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T any](t testing.TB, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("-want +got:\n%.3000s", diff)
+	}
+}
