@@ -321,6 +321,11 @@ Resources:
                   - {"Fn::Sub": "${BlobBucket.Arn}/blobs/*"}
               - Effect: Allow
                 Action:
+                  - s3:ListBucket
+                Resource:
+                  - {"Fn::GetAtt": [BlobBucket, Arn]}
+              - Effect: Allow
+                Action:
                   - sqs:SendMessage
                 Resource:
                   - {"Fn::GetAtt": [InputLaneQueue, Arn]}
@@ -388,6 +393,11 @@ Resources:
                   - s3:PutObject
                 Resource:
                   - {"Fn::Sub": "${BlobBucket.Arn}/blobs/*"}
+              - Effect: Allow
+                Action:
+                  - s3:ListBucket
+                Resource:
+                  - {"Fn::GetAtt": [BlobBucket, Arn]}
               - Effect: Allow
                 Action:
                   - sqs:SendMessage
@@ -458,6 +468,11 @@ Resources:
                   - s3:PutObject
                 Resource:
                   - {"Fn::Sub": "${BlobBucket.Arn}/blobs/*"}
+              - Effect: Allow
+                Action:
+                  - s3:ListBucket
+                Resource:
+                  - {"Fn::GetAtt": [BlobBucket, Arn]}
               - Effect: Allow
                 Action:
                   - sqs:SendMessage

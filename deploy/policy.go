@@ -29,7 +29,7 @@ type policy []statement
 
 // permissions returns all that a function may do.
 func (s *sam) permissions(f stack.Function) policy {
-	var reads, sends, publishes, secrets []expr
+	var reads, sends, publishes, secrets, listed []expr
 	for _, m := range f.Mappings {
 		reads = appendNew(reads, s.arn(m.Queue))
 	}
@@ -43,6 +43,9 @@ func (s *sam) permissions(f stack.Function) policy {
 	for _, name := range f.Secrets {
 		secrets = append(secrets, ref(parameterID(name)))
 	}
+	if slices.Contains(f.Bucket, "s3:GetObject") {
+		listed = []expr{getAtt("BlobBucket", "Arn")}
+	}
 	all := policy{
 		// Lambda itself uses the first two, to write logs and to poll.
 		{[]string{"logs:CreateLogStream", "logs:PutLogEvents"}, []expr{getAtt("Logs", "Arn")}, arnLength},
@@ -50,6 +53,9 @@ func (s *sam) permissions(f stack.Function) policy {
 		{f.Table, []expr{getAtt("StateTable", "Arn")}, arnLength},
 		// A blob's name is not known in advance, so the policy names its folder.
 		{f.Bucket, []expr{sub("${BlobBucket.Arn}/blobs/*")}, arnLength},
+		// S3 tells only those who may list it that an object is missing. To others it
+		// denies access, and the lane would retry for days what it should set aside.
+		{[]string{"s3:ListBucket"}, listed, arnLength},
 		{[]string{"sqs:SendMessage"}, sends, arnLength},
 		{[]string{"sns:Publish"}, publishes, longARNLength},
 		{[]string{"secretsmanager:GetSecretValue"}, secrets, longARNLength},
