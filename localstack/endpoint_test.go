@@ -126,12 +126,17 @@ func TestInterruptRemovesEverything(t *testing.T) {
 	equal(t, before, census())
 }
 
+// The events come from one topic, and the result is read from a queue that only
+// the output's topic feeds. Counted twice, the first event would give a sum of 2.
 func TestRepeatedSNSDeliveryCountsOnce(t *testing.T) {
 	t.Parallel()
 	s := provision(t, betweenTopics)
 	input := InputOf(s.Pipeline.Actor("in"))
 	queue, _ := s.Resources.Queue(input)
 	queueURL := s.QueueURL(input)
+	if output, _ := s.Resources.Queue(OutputOf(s.Pipeline.Actor("out"))); !output.IsTopic() {
+		t.Fatal("the output is no topic")
+	}
 	publish := func(message string) {
 		_, err := s.clients.SNS.Publish(t.Context(), &sns.PublishInput{TopicArn: &queue.Topic, Message: &message})
 		must(t, err)

@@ -7,8 +7,11 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/polyp-run/polyp/core"
 )
@@ -101,12 +104,17 @@ links:
 		eventsFor(p.Actor("occupancy"), sharedLines(t, "traffic-occupancy.jsonl")...)...)
 	got := runAt(t, endpoint, p, events)
 	equal(t, runLocally(t, p, events), got)
+	equal(t, map[string]int{"pairs": 2380, "unpaired": 120}, got.counts())
+}
+
+// counts returns how many results each output gave.
+func (o *outcome) counts() map[string]int {
 	counts := map[string]int{}
-	for place, results := range got.Results {
+	for place, results := range o.Results {
 		output, _, _ := strings.Cut(place, "/")
 		counts[output] += len(results)
 	}
-	equal(t, map[string]int{"pairs": 2380, "unpaired": 120}, counts)
+	return counts
 }
 
 func windowOf(params, more string) string {
@@ -128,6 +136,39 @@ func TestSlidingWindowOverCPUReadings(t *testing.T) {
 	lines := sharedLines(t, "ec2-cpu.jsonl")
 	events := eventsFor(p.Actor("in"), lines[:scaled(len(lines))]...)
 	equal(t, runLocally(t, p, events), runAt(t, endpoint, p, events))
+}
+
+// The actors' own tests hold this window's local run against an independent model.
+func TestEarthquakesInEventTimeWindows(t *testing.T) {
+	t.Parallel()
+	p := load(t, `
+name: earthquakes
+actors:
+  - {name: in, type: input, params: {ordered: true}}
+  - name: w
+    type: window
+    params: {method: time, number: 6h, sliding: 2h, timestamp: properties.time, lateness: 1h}
+    group: {by: properties.net}
+  - {name: out, type: output, params: {ordered: true}}
+  - {name: late, type: output, params: {ordered: true}}
+links:
+  - {from: in, to: w}
+  - {from: w, to: out}
+  - {from: w.late, to: late}
+`)
+	events := eventsFor(p.Actor("in"), sharedLines(t, "earthquakes.jsonl")...)
+	want, got := runLocally(t, p, events), runAt(t, endpoint, p, events)
+	for _, o := range []*outcome{want, got} {
+		// Late events carry no key, and are in order only within their network.
+		slices.SortStableFunc(o.Results["late/"], func(a, b string) int {
+			return strings.Compare(gjson.Get(a, "properties.net").Str, gjson.Get(b, "properties.net").Str)
+		})
+	}
+	equal(t, want, got)
+	counts := got.counts()
+	if t.Log(counts); counts["out"] == 0 || counts["late"] == 0 {
+		t.Error("want both windows and late events")
+	}
 }
 
 func TestTimeWindowClosesWhileTheInputIsSilent(t *testing.T) {

@@ -20,13 +20,15 @@ func TestMain(m *testing.M) {
 
 // TestScripts runs each testdata/script/*.txtar against the real command line.
 // A script finds the repository at $REPO, and may use `exits STATUS COMMAND...`.
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { testscript.Run(t, scriptsIn(t, "testdata/script")) }
+
+func scriptsIn(t *testing.T, dir string) testscript.Params {
 	repo, err := filepath.Abs("../..")
 	if err != nil {
 		t.Fatal(err)
 	}
-	testscript.Run(t, testscript.Params{
-		Dir:           "testdata/script",
+	return testscript.Params{
+		Dir:           dir,
 		UpdateScripts: *update,
 		Cmds:          map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 		Setup: func(env *testscript.Env) error {
@@ -37,7 +39,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 			return nil
 		},
-	})
+	}
 }
 
 // exits runs a program and checks its exit status.

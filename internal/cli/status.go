@@ -73,6 +73,9 @@ func troublesOf(status operate.Status) (lines []string) {
 		for _, gap := range a.Gaps {
 			add("gap: at actor %s, %s; if it will never come, run polyp skip %[1]s", a.Name, gap)
 		}
+		if a.Sending > 0 {
+			add("sending: actor %s has results on their way out of %s; if that lasts, its function's log says why", a.Name, plural(a.Sending, "lane", "lanes"))
+		}
 		if a.Calls > 0 {
 			add("calls: actor %s has %s still to make", a.Name, plural(a.Calls, "outside call", "outside calls"))
 		}

@@ -46,8 +46,10 @@ type ActorStatus struct {
 	NextTimer   *int64 `json:"nextTimer,omitempty"`
 	DeadLetters int    `json:"deadLetters"`
 	// Calls counts the outside calls that wait to be made.
-	Calls int        `json:"calls"`
-	Gaps  []lane.Gap `json:"gaps,omitempty"`
+	Calls int `json:"calls"`
+	// Sending counts the lanes with results that are committed and not known to be sent.
+	Sending int        `json:"sending"`
+	Gaps    []lane.Gap `json:"gaps,omitempty"`
 	// Stuck says why the actor, or some of its lanes, cannot go on.
 	Stuck []string `json:"stuck,omitempty"`
 	// Removed says that the pipeline no longer has the actor.
@@ -166,6 +168,9 @@ func (a *ActorStatus) add(l laneStatus) {
 	if l.damage != nil {
 		a.Stuck = append(a.Stuck, l.damage.Error())
 		return
+	}
+	if l.Unsent {
+		a.Sending++
 	}
 	a.Calls += l.Calls
 	a.Gaps = append(a.Gaps, l.Gaps...)
