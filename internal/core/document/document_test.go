@@ -52,6 +52,8 @@ func TestValues(t *testing.T) {
 		"a:\n  - 1\n  - *\n":                            "3 bareStar",
 		"a: 1\nb: {n: ${N}}":                            "2 bareReference",
 		"a:\n  b: 1\n\tc: 2":                            "3 tabIndent",
+		"a:\u00a0x\nb: 1":                               "1 noBreakSpace",
+		"a: 1\nb:\u00a0x":                               "2 noBreakSpace",
 		"a: 1\nb: *nowhere":                             "2 syntax",
 		"a: 1\nb: 2\nc: \x01":                           "3 syntax",
 		"a: 1\rb: 2\rc: d: e":                           "3 syntax",

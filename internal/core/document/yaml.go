@@ -35,6 +35,7 @@ func (b *builder) readYAML(text []byte) *Node {
 
 var (
 	bareStar      = regexp.MustCompile(`(^|[\[,:-])\s*\*\s*($|[\],}#])`)
+	noBreakSpace  = regexp.MustCompile(`^[^"'#]*(^|[ :-])\x{A0}`)
 	bareReference = regexp.MustCompile(`[\[{].*[\[,:][^"']*\$\{|^\s*[^"']*\$\{.*\}.*[\]},]\s*$`)
 )
 
@@ -61,6 +62,10 @@ func (b *builder) syntaxError(text []byte, err error) {
 		b.stop(number, "polyp_msg_bareReference")
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t") && !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")):
 		b.stop(number, "polyp_msg_tabIndent")
+	case number > 1 && noBreakSpace.MatchString(lines[number-2]):
+		b.stop(number-1, "polyp_msg_noBreakSpace")
+	case noBreakSpace.MatchString(line):
+		b.stop(number, "polyp_msg_noBreakSpace")
 	case opened > 0 && opened < number:
 		b.stop(number, "polyp_msg_syntaxSince", failure.Message, failure.ContextMsg, opened)
 	default:
