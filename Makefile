@@ -68,17 +68,29 @@ localstack-down: need-docker
 need-docker:
 	$(if $(shell docker info >/dev/null 2>&1 && echo running),,$(error LocalStack needs a running Docker engine; make demo needs none))
 
+# Benchmarks. Each prints the tables of docs/performance.md. Benthos is built in a module of its own.
+
+.PHONY: bench bench-local
+
+bench: bench-local bench-bootstrap
+
+bench-local: build
+	go build -C bench/benthos -o ../../bin/benthos .
+	go run ./bench/local $(BENCHFLAGS)
+
 # Checks. TAGS lists every build tag that guards tests, so that none goes unchecked.
 
 TAGS := templates,install,localstack,conformance
 
 lint: tools
-	@unformatted=$$(gofmt -l $$(go list -tags $(TAGS) -f '{{.Dir}}/*.go' ./...)); \
+	@unformatted=$$(gofmt -l $$(go list -tags $(TAGS) -f '{{.Dir}}/*.go' ./...) bench/benthos); \
 		test -z "$$unformatted" || { echo "not formatted with gofmt: $$unformatted" >&2; exit 1; }
 	go build -tags $(TAGS) ./...
 	go vet -tags $(TAGS) ./...
 	go vet -tags bootstrap . ./cmd/polyp
 	$(TOOLS)/bin/golangci-lint run --build-tags $(TAGS) ./...
+	go vet -C bench/benthos .
+	cd bench/benthos && $(TOOLS)/bin/golangci-lint run
 
 # Every example's template through cfn-lint, the SAM translator and moto.
 check-templates: tools
