@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	ballast = 12 << 20
+	ballast = 6 << 20
 	// commitEvery is the longest that a backlog of input puts off a commit.
 	commitEvery = 250 * time.Millisecond
 )
