@@ -52,6 +52,9 @@ func (s *sam) checkSize(text []byte) error {
 	resources := len(sections.Resources)
 	for _, f := range s.Functions {
 		resources += len(f.Events) // SAM makes a resource of each
+		if f.URLAuth != "" {
+			resources += 3 // the URL, and two permissions if it is public
+		}
 		errs = append(errs, tooMany("managed policies for "+f.Handler, len(f.Overflow), maxManagedPolicies))
 	}
 	for _, p := range s.Parameters {

@@ -27,14 +27,14 @@ var httpClientType = core.ActorType{
 }
 
 type httpClient struct {
-	URL          string            `param:"url" label:"URL" default:"" tunable:"true" doc:"Where to send, in static mode. Its path and query may hold ${PATH}, for a value of the event."`
-	Method       string            `param:"method" label:"Method" options:"GET|POST|PUT|PATCH|DELETE" tunable:"true" doc:"The request's method."`
-	Headers      map[string]string `param:"headers" label:"Headers" default:"{}" tunable:"true" doc:"The request's headers. A value may hold ${PATH}."`
-	Body         string            `param:"body" label:"Body" default:"event" options:"event=The event|none=Nothing" tunable:"true" doc:"What the request carries, whatever its method."`
-	Mode         string            `param:"mode" label:"Mode" default:"static" options:"static=The URL given here|dynamic=A URL from the event" tunable:"true" doc:"Where the URL comes from. Dynamic needs field and allowedHosts."`
-	Field        *core.Path        `param:"field" label:"URL field" tunable:"true" doc:"The field that holds the whole URL, in dynamic mode."`
-	AllowedHosts []string          `param:"allowedHosts" label:"Allowed hosts" default:"[]" tunable:"true" doc:"Where an event's URL or a redirect may lead: HOST, HOST:PORT or *.DOMAIN. Without a port, only the scheme's own is allowed."`
-	Response     string            `param:"response" label:"Response" default:"emit" options:"emit=Emit it|none=Discard it" tunable:"true" doc:"Whether to emit the reply."`
+	URL          string            `param:"url" label:"URL" default:"" doc:"Where to send, in static mode. Its path and query may hold ${PATH}, for a value of the event."`
+	Method       string            `param:"method" label:"Method" options:"GET|POST|PUT|PATCH|DELETE" doc:"The request's method."`
+	Headers      map[string]string `param:"headers" label:"Headers" default:"{}" doc:"The request's headers. A value may hold ${PATH}."`
+	Body         string            `param:"body" label:"Body" default:"event" options:"event=The event|none=Nothing" doc:"What the request carries, whatever its method."`
+	Mode         string            `param:"mode" label:"Mode" default:"static" options:"static=The URL given here|dynamic=A URL from the event" doc:"Where the URL comes from. Dynamic needs field and allowedHosts."`
+	Field        *core.Path        `param:"field" label:"URL field" doc:"The field that holds the whole URL, in dynamic mode."`
+	AllowedHosts []string          `param:"allowedHosts" label:"Allowed hosts" default:"[]" doc:"Where an event's URL or a redirect may lead: HOST, HOST:PORT or *.DOMAIN. Without a port, only the scheme's own is allowed."`
+	Response     string            `param:"response" label:"Response" default:"emit" options:"emit=Emit it|none=Discard it" doc:"Whether to emit the reply."`
 	replies
 	attempts
 	certificates

@@ -23,16 +23,16 @@ var IsTopicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`).MatchString
 // Cluster holds the Kafka properties that say how to reach the brokers. They have
 // the names that Kafka's own clients and librdkafka use.
 type Cluster struct {
-	Servers    string `param:"bootstrap.servers" label:"Brokers" default:"" tunable:"true" doc:"Brokers to ask first, as HOST:PORT with commas between."`
-	BrokerList string `param:"metadata.broker.list" label:"Brokers (old name)" default:"" tunable:"true" doc:"Coral's name for bootstrap.servers."`
-	ClientID   string `param:"client.id" label:"Client id" default:"polyp" tunable:"true" doc:"The client's name in the brokers' logs."`
-	Protocol   string `param:"security.protocol" label:"Protocol" default:"PLAINTEXT" options:"PLAINTEXT|SSL|SASL_PLAINTEXT|SASL_SSL" tunable:"true" doc:"Whether to use TLS, a login or both."`
-	Mechanism  string `param:"sasl.mechanism" label:"SASL mechanism" default:"PLAIN" options:"PLAIN|SCRAM-SHA-256|SCRAM-SHA-512" tunable:"true" doc:"How to log in."`
-	User       string `param:"sasl.username" label:"User" default:"" tunable:"true" doc:"Who logs in."`
-	Password   string `param:"sasl.password" label:"Password" default:"" semantic:"secret" tunable:"true" doc:"That user's password."`
-	CA         string `param:"ssl.ca.pem" label:"CA certificate" default:"" semantic:"multiline" tunable:"true" doc:"The authorities to trust, as PEM text, in place of the system's."`
-	Cert       string `param:"ssl.certificate.pem" label:"Client certificate" default:"" semantic:"multiline" tunable:"true" doc:"A certificate to show to the brokers, as PEM text."`
-	Key        string `param:"ssl.key.pem" label:"Client key" default:"" semantic:"secret" tunable:"true" doc:"That certificate's private key, as PEM text."`
+	Servers    string `param:"bootstrap.servers" label:"Brokers" default:"" doc:"Brokers to ask first, as HOST:PORT with commas between."`
+	BrokerList string `param:"metadata.broker.list" label:"Brokers (old name)" default:"" doc:"Coral's name for bootstrap.servers."`
+	ClientID   string `param:"client.id" label:"Client id" default:"polyp" doc:"The client's name in the brokers' logs."`
+	Protocol   string `param:"security.protocol" label:"Protocol" default:"PLAINTEXT" options:"PLAINTEXT|SSL|SASL_PLAINTEXT|SASL_SSL" doc:"Whether to use TLS, a login or both."`
+	Mechanism  string `param:"sasl.mechanism" label:"SASL mechanism" default:"PLAIN" options:"PLAIN|SCRAM-SHA-256|SCRAM-SHA-512" doc:"How to log in."`
+	User       string `param:"sasl.username" label:"User" default:"" doc:"Who logs in."`
+	Password   string `param:"sasl.password" label:"Password" default:"" semantic:"secret" doc:"That user's password."`
+	CA         string `param:"ssl.ca.pem" label:"CA certificate" default:"" semantic:"multiline" doc:"The authorities to trust, as PEM text, in place of the system's."`
+	Cert       string `param:"ssl.certificate.pem" label:"Client certificate" default:"" semantic:"multiline" doc:"A certificate to show to the brokers, as PEM text."`
+	Key        string `param:"ssl.key.pem" label:"Client key" default:"" semantic:"secret" doc:"That certificate's private key, as PEM text."`
 }
 
 var kafkaCertificateParams = certificates{CA: "kafka.ssl.ca.pem", Cert: "kafka.ssl.certificate.pem", Key: "kafka.ssl.key.pem"}

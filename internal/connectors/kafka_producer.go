@@ -21,10 +21,10 @@ var producerType = core.ActorType{
 }
 
 type producer struct {
-	Topic   string             `param:"topic" label:"Topic" tunable:"true" doc:"The topic to publish to."`
-	Kafka   producerProperties `param:"kafka" label:"Kafka" tunable:"true" doc:"The client's properties."`
-	Message core.Path          `param:"message" label:"Message" default:"message" tunable:"true" doc:"The field that holds the object to publish, or * for the whole event."`
-	Key     core.Path          `param:"key" label:"Key" default:"key" tunable:"true" doc:"The field that holds the record's key, if the event has it."`
+	Topic   string             `param:"topic" label:"Topic" doc:"The topic to publish to."`
+	Kafka   producerProperties `param:"kafka" label:"Kafka" doc:"The client's properties."`
+	Message core.Path          `param:"message" label:"Message" default:"message" doc:"The field that holds the object to publish, or * for the whole event."`
+	Key     core.Path          `param:"key" label:"Key" default:"key" doc:"The field that holds the record's key, if the event has it."`
 	attempts
 
 	client *kgo.Client

@@ -222,3 +222,15 @@ func TestKafkaBatchesCountOnceAndKeepTheirOrder(t *testing.T) {
 	equal(t, []string{`{"data":[{"n":0},{"n":1},{"n":1},{"partition":1},{"cluster":"b"}]}`}, results)
 	equal(t, []string{"t-0@1"}, origins)
 }
+
+func TestSourcesCanBeFedLikeInputsAndGrouped(t *testing.T) {
+	everywhere(t, func(t *testing.T, run runner) {
+		for _, source := range []string{"type: httpbroadcast", `type: kafka-consumer, params: {topic: t, kafka: {bootstrap.servers: "k:1", group.id: g}}`} {
+			p, err := alone(source + ", group: {by: k}")
+			must(t, err)
+			o := run(t, p, `{"k":1}`, `{}`)
+			equal(t, []string{`{"k":1}`}, o.results)
+			o.setAside(t, map[int]string{2: "key field"})
+		}
+	})
+}
