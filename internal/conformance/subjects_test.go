@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/polyp-run/polyp/infra/disk"
+	"github.com/polyp-run/polyp/infra/memory"
 	"github.com/polyp-run/polyp/internal/core/lane"
 	"github.com/polyp-run/polyp/localstack/emulator"
 )
@@ -18,6 +19,9 @@ var (
 	stores = []subject[lane.Store]{
 		{name: "simulator", start: each(func(*testing.T) lane.Store { return newFake().store() }), differs: map[string]string{
 			"racing writers lose no update": "serves one call at a time, in the order that its seed picks",
+		}},
+		{name: "memory", start: each(func(*testing.T) lane.Store { return &memory.Store{} }), differs: map[string]string{
+			"an item above 400 KB is refused": "has no limit on an item",
 		}},
 		{name: "disk", start: each(openDisk), differs: map[string]string{
 			"an item above 400 KB is refused": "has no limit on an item",

@@ -6,9 +6,11 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"io"
 	"maps"
+	"math"
 	"runtime/metrics"
 	"slices"
 	"strings"
@@ -35,14 +37,46 @@ func resealed(body []byte) []byte {
 	return binary.BigEndian.AppendUint32(append([]byte{codec.Version, 0}, body...), crc32.ChecksumIEEE(body))
 }
 
+// withExtreme replaces the nth number, counted from 1, in CBOR or in the CBOR that
+// it holds as bytes. Changing bytes at random seldom gives a count that is absurd.
+func withExtreme(body []byte, nth int, extreme uint8) []byte {
+	extremes := []int64{-1, 0, 1 << 30, 1 << 50, math.MaxInt64, math.MinInt64}
+	var replace func(any) any
+	replace = func(value any) any {
+		switch value := value.(type) {
+		case uint64, int64:
+			if nth--; nth == 0 {
+				return extremes[int(extreme)%len(extremes)]
+			}
+		case []any:
+			for i := range value {
+				value[i] = replace(value[i])
+			}
+		case map[any]any:
+			for _, key := range slices.SortedFunc(maps.Keys(value), func(a, b any) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) }) {
+				value[key] = replace(value[key])
+			}
+		case []byte:
+			if inner := any(nil); nth > 0 && cbor.Unmarshal(value, &inner) == nil {
+				if changed, err := cbor.Marshal(replace(inner)); err == nil && nth <= 0 {
+					return changed
+				}
+			}
+		}
+		return value
+	}
+	return replace(body).([]byte)
+}
+
 // FuzzPacket puts any packet in the place of one that waits.
 func FuzzPacket(f *testing.F) {
 	for i, m := range resume(f).Waiting {
 		sealed, err := base64.StdEncoding.DecodeString(m.Body)
 		must(f, err)
-		f.Add(uint8(i), unsealed(f, sealed))
+		f.Add(uint8(i), unsealed(f, sealed), uint8(i), uint8(i))
 	}
-	f.Fuzz(func(t *testing.T, which uint8, body []byte) {
+	f.Fuzz(func(t *testing.T, which uint8, body []byte, nth, extreme uint8) {
+		body = withExtreme(body, int(nth), extreme)
 		r := resume(t)
 		m := &r.Waiting[int(which)%len(r.Waiting)]
 		m.Body = base64.StdEncoding.EncodeToString(resealed(body))
@@ -59,15 +93,24 @@ func FuzzStoredItem(f *testing.F) {
 	delete(items, "#manifest")
 	for _, name := range slices.Sorted(maps.Keys(items)) {
 		if items[name].Head.Token != "" {
-			f.Add(uint8(len(places)), unsealed(f, items[name].Head.Data))
+			f.Add(uint8(len(places)), unsealed(f, items[name].Head.Data), uint8(0), uint8(0))
 			places = append(places, place{lane: name})
 		}
 		for _, piece := range slices.Sorted(maps.Keys(items[name].Pieces)) {
-			f.Add(uint8(len(places)), unsealed(f, items[name].Pieces[piece]))
+			f.Add(uint8(len(places)), unsealed(f, items[name].Pieces[piece]), uint8(len(places)), uint8(len(places)))
 			places = append(places, place{name, piece})
 		}
 	}
-	f.Fuzz(func(t *testing.T, which uint8, body []byte) {
+	// A number of lanes, a clock, a list's head, and a cursor's three counts.
+	for name, numbers := range map[string][]uint8{"#roster": {1}, "later/0": {4, 11}, "once/1": {8, 9, 10}} {
+		for _, nth := range numbers {
+			for _, extreme := range []uint8{0, 4} {
+				f.Add(uint8(slices.Index(places, place{lane: name})), unsealed(f, items[name].Head.Data), nth, extreme)
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, which uint8, body []byte, nth, extreme uint8) {
+		body = withExtreme(body, int(nth), extreme)
 		r := resume(t)
 		at := places[int(which)%len(places)]
 		if at.piece == "" {

@@ -47,6 +47,11 @@ func (r *Runtime) readRoster(ctx context.Context) (all roster, token string, err
 	if err := codec.Unseal(head.Data, &all); err != nil {
 		return nil, "", stuck(fmt.Errorf("the stack's roster of actors cannot be read: %w", err))
 	}
+	for name, entry := range all {
+		if entry.Lanes < 0 || entry.Lanes > pipeline.MaxLanes {
+			return nil, "", stuck(fmt.Errorf("the stack's roster of actors is damaged: it gives %q %d lanes", name, entry.Lanes))
+		}
+	}
 	return all, head.Token, nil
 }
 

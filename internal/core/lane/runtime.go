@@ -164,7 +164,7 @@ func (r *Runtime) unique() uint64 {
 func parseID(group string) (ID, error) {
 	actor, digits, _ := strings.Cut(group, "/")
 	number, err := strconv.Atoi(digits)
-	if id := (ID{actor, number}); err == nil && number >= 0 && id.String() == group {
+	if id := (ID{actor, number}); err == nil && number >= 0 && id.String() == group && number < pipeline.MaxLanes {
 		return id, nil
 	}
 	return ID{}, stuck(fmt.Errorf("message group %q is not a lane", group))

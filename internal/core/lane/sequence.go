@@ -1,6 +1,7 @@
 package lane
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -48,6 +49,9 @@ func (s *session) cursorOf(stream string) (*cursor, error) {
 	c := &cursor{}
 	if _, err := read(s.state, cursorPrefix+stream, &c.position); err != nil {
 		return nil, err
+	}
+	if c.Taken < 0 || c.Parked < 0 {
+		return nil, damaged(cursorPrefix+stream, errors.New("a count is negative"))
 	}
 	c.saved, s.cursors[stream] = c.position, c
 	return c, nil
@@ -135,6 +139,9 @@ func (s *session) unpark(stream string, c *cursor) error {
 		if !found || err != nil {
 			return err
 		}
+		if err := p.check(); err != nil {
+			return damaged(parkedKey(stream, c.Next), err)
+		}
 		if err := s.takeNext(stream, c, &p); err != nil {
 			return err
 		}
@@ -156,13 +163,16 @@ func (s *session) skipGaps() error {
 		if first == "" || err != nil {
 			return err
 		}
-		stream := first[len(parkedPrefix) : len(first)-8]
+		stream := first[len(parkedPrefix):max(len(parkedPrefix), len(first)-8)]
 		c, err := s.cursorOf(stream)
 		if err != nil {
 			return err
 		}
 		if sequence := numberOf(first); sequence > c.Next {
 			c.Next, c.Taken = sequence, 0
+		}
+		if c.Parked == 0 || first != parkedKey(stream, c.Next) {
+			return damaged(first, errors.New("no cursor waits for this parked packet"))
 		}
 		if err := s.unpark(stream, c); err != nil {
 			return err

@@ -66,9 +66,13 @@ func read[T any](s *state, key string, into *T) (found bool, err error) {
 
 func decode[T any](key string, data []byte, into *T) error {
 	if err := codec.Decode(data, into); err != nil {
-		return stuck(fmt.Errorf("entry %q is damaged: %w", key, err))
+		return damaged(key, err)
 	}
 	return nil
+}
+
+func damaged(key string, cause error) error {
+	return stuck(fmt.Errorf("entry %q is damaged: %w", key, cause))
 }
 
 // each decodes the committed values under a one-letter prefix.

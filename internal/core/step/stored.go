@@ -3,6 +3,7 @@ package step
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -70,6 +71,9 @@ type record struct {
 	Exited   bool         `cbor:"10,keyasint,omitempty"`
 }
 
+// maxItemNumber is more events than one key will ever have.
+const maxItemNumber = 1 << 48
+
 type listRecord struct {
 	_          struct{} `cbor:",toarray"`
 	ID         uint16
@@ -129,7 +133,11 @@ func (l *Lane) load(name string) *slot {
 
 func (l *Lane) decodeSlot(name string, data []byte) *slot {
 	var r record
-	if err := codec.Decode(data, &r); err != nil {
+	err := codec.Decode(data, &r)
+	if slices.ContainsFunc(r.Lists, func(q listRecord) bool { return q.Head > q.Tail || q.Tail > maxItemNumber }) {
+		err = errors.New("a list has an impossible length")
+	}
+	if err != nil {
 		l.fail(fmt.Errorf("the state of key %q is damaged: %w", name, err))
 		return nil
 	}

@@ -12,11 +12,12 @@ func (l *Lane) Due() int64 { return min(l.timers.earliestInMemory(), l.timers.un
 
 // IsDue reports whether Tick has a timer to run.
 func (l *Lane) IsDue() bool {
+	now := min(l.now, Never-1) // even at the end of time, what is not set is not due
 	t := &l.timers
-	for t.unreadDue <= min(l.now, t.earliestInMemory()) && l.err == nil {
+	for t.unreadDue <= min(now, t.earliestInMemory()) && l.err == nil {
 		l.loadTimers()
 	}
-	return t.earliestInMemory() <= l.now && l.err == nil
+	return t.earliestInMemory() <= now && l.err == nil
 }
 
 // Tick runs the earliest timer that is due, and reports whether there was one.
