@@ -47,6 +47,9 @@ function morph(old, next) {
   for (const { name, value } of next.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   for (const name of Object.keys({ ...old.handlers, ...next.handlers })) old[name] = next.handlers[name] ?? null;
   old.handlers = next.handlers;
+  // A control keeps what the user gave it until its declared value changes, even if its options move.
+  const value = old.declared === next.declared ? old.value : next.declared;
   patch(old, [...next.childNodes]);
-  if (old.declared !== next.declared) old.value = old.declared = next.declared;
+  old.declared = next.declared;
+  if (old.declared !== undefined && old.value !== value) old.value = value;
 }

@@ -10,22 +10,27 @@ const maxUndo = 100;
 let last = Promise.resolve();
 const inTurn = job => (last = last.then(job, job));
 
-const redraft = (request, id) => inTurn(async () => {
-  try {
-    const draft = await send('POST', 'draft', request());
-    const history = draft.text === state.draft.text ? state.history : [...state.history, state.draft].slice(-maxUndo);
-    update({ draft, history, refusal: null, error: '' });
-  } catch (error) {
-    update(id ? { refusal: { id, text: error.message } } : { error: error.message });
-  }
-});
+function redraft(request, id) {
+  update({ pending: state.pending + 1 });
+  return inTurn(async () => {
+    try {
+      const draft = await send('POST', 'draft', request());
+      const history = draft.text === state.draft.text ? state.history : [...state.history, state.draft].slice(-maxUndo);
+      state.refusals.delete(id);
+      update({ draft, history, error: '' });
+    } catch (error) {
+      update(id ? { refusals: state.refusals.set(id, error.message) } : { error: error.message });
+    }
+    update({ pending: state.pending - 1 });
+  });
+}
 
 // edit applies a function to the document. If that is refused, the field with this id says why.
 export const edit = (change, id) => redraft(() => ({ text: state.draft.text, document: change(state.draft.document) }), id);
 
 export const editText = text => redraft(() => ({ text }));
 
-const startOver = changed => update({ refusal: null, error: '', formVersion: state.formVersion + 1, ...changed });
+const startOver = changed => update({ refusals: new Map(), error: '', formVersion: state.formVersion + 1, ...changed });
 
 export const undo = () => inTurn(() => {
   if (state.history.length > 0) startOver({ draft: state.history.at(-1), history: state.history.slice(0, -1) });
@@ -52,7 +57,8 @@ export function save() {
 }
 
 async function saveDiscarding(discard) {
-  if (state.refusal) throw new Error(`Nothing was saved: ${state.refusal.text}`);
+  const [, refusal] = [...state.refusals].find(([id]) => document.getElementById(id)) ?? [];
+  if (refusal) throw new Error(`Nothing was saved: ${refusal}`);
   try {
     const saved = await send('PUT', 'pipeline', { revision: state.saved.revision, text: state.draft.text, discard });
     update({ saved, draft: saved, status: { ...state.status, file: { revision: saved.revision } } });

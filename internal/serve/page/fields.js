@@ -42,7 +42,7 @@ export class Place {
       return !this.name || where === this.name || where.startsWith(`${this.name}.`) || where.startsWith(`${this.name}[`);
     });
     mine.forEach(problem => this.problems.delete(problem));
-    return [...mine, ...(state.refusal?.id === this.id ? [state.refusal] : [])].map(problem => problem.text);
+    return [...mine.map(problem => problem.text), state.refusals.get(this.id)].filter(Boolean);
   }
 }
 

@@ -22,7 +22,7 @@ export function inspectorView() {
         h('h2', {}, actor.name), h('span', { class: 'tag' }, actor.type), h('span', { class: 'grow' }),
         button('×', close, { class: 'quiet icon', 'aria-label': 'Close' })),
       h('p', { class: 'help' }, typeOf(actor)?.summary)),
-    tabs('Actor', [['now', 'Now'], ['settings', 'Settings'], ['links', 'Links']], state.actorTab, actorTab => choose({ actorTab })),
+    tabs('Actor', [['now', 'Now'], ['settings', 'Settings'], ['links', 'Links']], state.actorTab, actorTab => choose({ actorTab, refusals: new Map() })),
     h('div', { class: 'body', role: 'tabpanel', 'aria-labelledby': `tab-${state.actorTab}`, 'data-key': `${actor.index} ${state.actorTab}` },
       editable ? view(actor) : empty("Forms cannot edit Coral's creation JSON. Change it under Source.")));
 }

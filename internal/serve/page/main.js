@@ -17,7 +17,8 @@ function draw() {
   patch(page,
     headerView(),
     noticesView(),
-    h('main', {}, h('div', { id: 'stage' }, graphView(), problemsView()), inspectorView(), h('div', { id: 'bench' }, sendView(), watchView())));
+    h('main', { 'aria-busy': state.pending > 0 },
+      h('div', { id: 'stage' }, graphView(), problemsView()), inspectorView(), h('div', { id: 'bench' }, sendView(), watchView())));
 }
 
 // Removing a field that has the focus fires its events, which must not start a second drawing.

@@ -7,8 +7,10 @@ export const state = {
   history: [],
   // formVersion changes whenever forms should forget what was typed into them.
   formVersion: 0,
-  // refusal is a change that could not be made: {id of the field, text}.
-  refusal: null,
+  // refusals says, by a field's id, why what it holds could not be put in the draft.
+  refusals: new Map(),
+  // pending counts the changes that the server has yet to answer.
+  pending: 0,
 
   // What the running pipeline last said.
   status: null,
@@ -53,6 +55,6 @@ export const isDirty = () => state.draft.text !== state.saved.text;
 
 export const selectedActor = () => state.draft.outline.actors[state.selected];
 
-export const selectActor = (index, more) => choose({ selected: index, keys: null, key: '', refusal: null, ...more });
+export const selectActor = (index, more) => choose({ selected: index, keys: null, key: '', refusals: new Map(), ...more });
 
 export const typeOf = actor => state.types.find(type => type.name === actor.type);

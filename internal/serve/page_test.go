@@ -1,0 +1,185 @@
+//go:build browser
+
+package serve
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/polyp-run/polyp/core"
+)
+
+func TestPageExplainsAPairAndSavesAnEdit(t *testing.T) {
+	page := open(start(t, orders))
+	page.send("orders", `{"id":9007199254740993}`)
+	page.sees("[data-actor=match]", "1 waiting")
+	page.click("[data-actor=match]")
+	page.sees("#keys", "Key 9007199254740993")
+	page.sees("#keys .why", "waiting for payment; order has 1")
+
+	page.send("payments", `{"id":9007199254740993}`)
+	page.sees("#watched", `{"order":{"id":9007199254740993},"payment":{"id":9007199254740993}`)
+	page.sees("#keys", "Nothing is held")
+
+	page.click("#tab-settings")
+	page.enter("#field-expire", "soon")
+	page.sees("#field-expire-messages", "a duration such as")
+	page.click("#save")
+	page.sees("#notices", "Nothing was saved")
+	page.enter("#field-expire", "2h")
+	page.click("#save")
+	page.expectFile(strings.Replace(orders, "expire: 1h # long enough", "expire: 2h # long enough", 1))
+}
+
+func TestPageShowsMarkupAsText(t *testing.T) {
+	const markup = `<img src=x onerror=document.title='ran'><b>bold</b>`
+	page := open(start(t, strings.Replace(orders, "name: orders", `name: "`+markup+`"`, 1)))
+	page.sees("h1", markup)
+	page.send("orders", `{"id":"`+markup+`"}`)
+	page.click("[data-actor=match]")
+	page.sees("#keys h3", markup)
+	page.sees("#keys table", markup)
+	page.enter("#step", "1h")
+	page.click("#advance")
+	page.sees("#watched", markup)
+	page.send("payments", markup)
+	page.click("#tab-dead")
+	page.sees("#watched .mistake + code", markup)
+	if got := page.evaluate(`document.title + " " + document.querySelectorAll("main img, main b, h1 *").length`); got != "pipeline.yaml · Polyp 0" {
+		t.Errorf("the title and the number of elements made are %q", got)
+	}
+}
+
+func TestPageAsksBeforeLosingStateAndYieldsToAnotherEditor(t *testing.T) {
+	page := open(start(t, orders))
+	page.send("orders", `{"id":1}`)
+	page.click("[data-actor=match]")
+	page.click("#tab-settings")
+	page.enter("#field-group-payment", "orderId")
+	page.enter("#field-firePatterns-0-0", "*")
+	page.click("#save")
+	page.sees("dialog", "match holds 1 event, and group.by was id")
+	page.click("#confirm")
+	edited := strings.NewReplacer("{by: id}", "{by: {order: id, payment: orderId}}", "enough\n", "enough\n    firePatterns: [\"*\", 1]\n").Replace(orders)
+	page.expectFile(edited)
+
+	page.writeFile(strings.Replace(edited, "1h", "3h", 1))
+	page.sees("#field-expire", "3h")
+	page.enter("#field-expire", "4h")
+	page.sees("#saved", "Unsaved")
+	page.writeFile(strings.Replace(edited, "1h", "5h", 1))
+	page.click("#save")
+	page.sees("#notices", "so nothing was saved")
+	page.click("#load-file")
+	page.sees("#field-expire", "5h")
+}
+
+const direct = `actors:
+  - {name: in, type: input}
+  - {name: out, type: output} # the end
+links:
+  - {from: in, to: out}
+`
+
+// zone is a custom actor with each kind of field.
+type zone struct {
+	Shape   string            `param:"shape" label:"Shape" options:"ring=A ring|line=A line" default:"ring"`
+	Corners []core.Point      `param:"corners" label:"Corners" doc:"Where the zone turns."`
+	Rates   []core.NameValue  `param:"rates" default:"[]"`
+	Tags    map[string]string `param:"tags" default:"{}"`
+	Note    string            `param:"note" semantic:"multiline" default:""`
+	Limit   *int64            `param:"limit"`
+}
+
+func (*zone) Handle(c core.Context, event core.Event) error { c.Emit(event); return nil }
+
+func TestPageBuildsACustomActorFromItsDeclaration(t *testing.T) {
+	page := open(start(t, direct, core.ActorType{Name: "zone", Summary: "Passes events on.", Actor: &zone{}}))
+	page.click("#add-actor")
+	page.enter("dialog [name=type]", "zone")
+	page.enter("dialog [name=from]", "in")
+	page.click("#confirm")
+	page.sees("#field-params-corners", "Where the zone turns.")
+	page.sees("#field-params-corners-messages", "corners")
+	page.sees("#field-params-shape", "default (ring)")
+
+	page.enter("#field-params-shape", "line")
+	page.click("#field-params-corners > .add")
+	page.enter("#field-params-corners-0-lng", "4.9")
+	page.enter("#field-params-corners-0-lat", "north")
+	page.sees("#field-params-corners-0-lat-messages", "a number")
+	page.enter("#field-params-corners-0-lat", "52.4")
+	page.click("#field-params-rates > .add")
+	page.enter("#field-params-rates-0-name", "day")
+	page.enter("#field-params-rates-0-value", "[1,")
+	page.enter("#field-params-rates-0-name", "night")
+	page.click("#save")
+	page.sees("#notices", "Nothing was saved")
+	page.sees("#field-params-rates-0-value-messages", "expected")
+	page.enter("#field-params-rates-0-value", "1.50")
+	page.click("#field-params-tags > .add")
+	page.enter("#field-params-tags .key", "city")
+	page.enter("#field-params-tags-0", "Delft")
+	page.enter("textarea#field-params-note", "one"+kb.Enter+"two")
+	page.enter("#field-params-limit", "9007199254740993")
+	page.enter("#field-name", "town")
+
+	page.settle()
+	page.do(chromedp.DragAndDrop(chromedp.CSS("[data-actor=town] .output .grip"), chromedp.CSS("[data-actor=out] .input .grip")))
+	page.click("[data-actor=out]")
+	page.click("#tab-links")
+	page.sees("#links-in", "town → out")
+	page.click("#links-in li button")
+	page.click("#save")
+	page.expectFile(`actors:
+  - {name: in, type: input}
+  - {name: out, type: output} # the end
+  - {name: town, type: zone, params: {shape: line, corners: [{lng: 4.9, lat: 52.4}], rates: [{name: night, value: 1.50}], tags: {city: Delft}, note: "one\ntwo", limit: 9007199254740993}}
+links:
+  - {from: in, to: town}
+  - {from: town, to: out}
+`)
+
+	page.click("[data-actor=town]")
+	page.click("#tab-settings")
+	page.click("#remove-actor")
+	page.sees("#problems", "out")
+	page.click("#problems button")
+	page.click("#links-in form button")
+	page.click("#save")
+	page.expectFile(direct)
+}
+
+func TestPageWorksByKeyboard(t *testing.T) {
+	page := open(start(t, orders))
+	page.tabTo("#event")
+	page.press(`{"id":7}`)
+	page.pressCtrl(kb.Enter)
+	page.sees("#sent", "1 event sent")
+	page.tabTo("[data-actor=match]")
+	page.press(kb.Enter)
+	page.sees("#keys", "waiting for payment")
+	page.press(kb.ArrowRight)
+	page.tabTo("#field-maxQueued")
+	page.press("50")
+	page.pressCtrl("s")
+	page.expectFile(strings.Replace(orders, "enough\n", "enough\n    maxQueued: 50\n", 1))
+	page.press(kb.Escape)
+	page.sees(":focus", "join by id")
+}
+
+func TestPagePlotsALargeFile(t *testing.T) {
+	page := open(start(t, direct))
+	path := filepath.Join(t.TempDir(), "events.jsonl")
+	page.check(os.WriteFile(path, []byte(strings.Repeat(`{"at":{"temp":1}}`+"\n", 99_999)+`{"at":{"temp":21.5}}`), 0o600))
+	page.click("#tab-plot")
+	page.do(chromedp.SetUploadFiles(chromedp.CSS("#file"), []string{path}))
+	page.sees("#sent", "100,000 events sent")
+	page.sees("#plot", "at.temp in the last 1,000 results; latest 21.5")
+	page.sees("#canvas .count", "100K")
+}
