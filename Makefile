@@ -1,7 +1,7 @@
 PREFIX ?= /usr/local
 TOOLS  := $(CURDIR)/.tools
 
-.PHONY: build demo test lint tools clean check-templates check-install
+.PHONY: build demo test lint tools clean check-templates check-install check-page
 
 build:
 	go build -o bin/polyp ./cmd/polyp
@@ -80,7 +80,7 @@ bench-local: build
 
 # Checks. TAGS lists every build tag that guards tests, so that none goes unchecked.
 
-TAGS := templates,install,localstack,conformance
+TAGS := templates,install,localstack,conformance,browser
 
 lint: tools
 	@unformatted=$$(gofmt -l $$(go list -tags $(TAGS) -f '{{.Dir}}/*.go' ./...) bench/benthos); \
@@ -99,6 +99,10 @@ check-templates: tools
 # make install and make dist from a clone of HEAD, and a custom actor in a module of its own.
 check-install:
 	go test -count=1 -timeout 30m -tags install ./cmd/polyp
+
+# The page of polyp serve in headless Chromium, which must be on the PATH.
+check-page:
+	go test -count=1 -tags browser -run TestPage ./internal/serve
 
 # The suites for stores and queues on every stand-in for AWS, the real bootstrap under
 # Lambda's runtime interface emulator (on Linux), and a short fuzz of every parser.

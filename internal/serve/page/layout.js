@@ -73,7 +73,7 @@ function arrange(outline) {
   const boxes = outline.actors.map(actor => boxOf(actor, outline.links));
   const named = new Map(boxes.toReversed().map(box => [box.actor.name, box]));
   const idOf = box => `actor${box.actor.index}`;
-  // Where it is free to choose, dagre stacks boxes in the reverse of the order that it is given.
+  // Dagre tends to stack branches in the reverse of the order that it is given.
   boxes.toReversed().forEach(box => graph.setNode(idOf(box), box));
   const links = outline.links
     .map(link => ({ link, from: named.get(link.from), to: named.get(link.to), edge: {} }))
