@@ -125,6 +125,9 @@ func (s *session) run(packets []*packet, last bool) error {
 		return err
 	}
 	idle := s.setTime(packets)
+	if err := s.runDeferred(); err != nil {
+		return err
+	}
 	if err := s.runTimers(); err != nil {
 		return err
 	}
@@ -182,8 +185,7 @@ func (s *session) apply(p parcel, name func() string, taken func()) error {
 		case p.Reject != nil:
 			s.setAside(*p.Reject)
 		case s.misaddressed(p.Message):
-			m := p.Message
-			s.router.deliver(s.actor, s.actor.PortIndex(m.Port), m.Link, step.Result{Key: m.Key, Event: m.Event, Origin: m.Origin})
+			s.router.redeliver(s.actor, p.Message)
 		default:
 			s.lane.Apply(p.Message)
 			s.pending.Events++

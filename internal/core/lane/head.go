@@ -36,12 +36,16 @@ type head struct {
 
 	Flush *flushProgress `cbor:"14,keyasint,omitempty"`
 	Trial *trial         `cbor:"15,keyasint,omitempty"`
+	// The messages numbered Resumed to Deferred-1 are waiting for fused actors.
+	Deferred uint64 `cbor:"16,keyasint,omitempty"`
+	Resumed  uint64 `cbor:"17,keyasint,omitempty"`
 }
 
 // The keys of a lane's tree begin with one of these letters, or with one of package step's.
 const (
 	cursorPrefix   = "c" // + sending lane and incarnation: a cursor
 	letterPrefix   = "d" // + number: a dead letter
+	deferredPrefix = "f" // + number: a message for a fused actor
 	markPrefix     = "i" // + sent time and hash: nothing
 	outputPrefix   = "o" // + output: how many results it was sent
 	parkedPrefix   = "p" // + sending lane, incarnation and sequence number: a packet after a gap

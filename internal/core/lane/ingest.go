@@ -136,6 +136,8 @@ func (in *intake) setAside(letter step.DeadLetter) {
 	in.add(parcel{Reject: &letter}, destination{in.entry, in.router.number}, letter.Link+"!"+letter.Actor+"."+letter.Port)
 }
 
+func (in *intake) toFused(to *pipeline.Actor, m *step.Message) { in.router.runHere(to, m) }
+
 func (in *intake) toLane(to *pipeline.Actor, number int, m *step.Message) {
 	in.add(parcel{Message: m}, destination{to, number}, m.Link+">"+m.Port)
 }

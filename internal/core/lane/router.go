@@ -8,6 +8,7 @@ import (
 // sink takes what leaves a function.
 type sink interface {
 	setAside(letter step.DeadLetter)
+	toFused(to *pipeline.Actor, m *step.Message)
 	toLane(to *pipeline.Actor, number int, m *step.Message)
 	toOutput(to *pipeline.Actor, m *step.Message)
 }
@@ -44,12 +45,17 @@ func (r *router) deliver(to *pipeline.Actor, port int, link string, result step.
 	case to.IsOutput():
 		r.sink.toOutput(to, m)
 	case r.Pipeline.Fused(to):
-		r.runHere(to, m)
+		r.sink.toFused(to, m)
 	case to.Grouped:
 		r.sink.toLane(to, Of(r.Pipeline, to, m.Key).Number, m)
 	default:
 		r.sink.toLane(to, r.number%r.Pipeline.LanesOf(to), m)
 	}
+}
+
+// redeliver addresses a message again, under the pipeline as it now is.
+func (r *router) redeliver(to *pipeline.Actor, m *step.Message) {
+	r.deliver(to, to.PortIndex(m.Port), m.Link, step.Result{Key: m.Key, Event: m.Event, Origin: m.Origin})
 }
 
 // address makes a message of a result, or sets it aside if it lacks its key.

@@ -85,6 +85,14 @@ func (r *Runtime) openSession(ctx context.Context, id ID) (*session, error) {
 // The unit must record its own progress, because a commit may follow at once.
 // Name is called only if the unit has to be told from others.
 func (s *session) do(name func() string, unit func(refusal error) error) error {
+	if err := s.doAlone(name, unit); err != nil {
+		return err
+	}
+	return s.runDeferred()
+}
+
+// doAlone is do without the units that this one defers.
+func (s *session) doAlone(name func() string, unit func(refusal error) error) error {
 	poison, err := s.accuse(name)
 	if err != nil {
 		return err

@@ -59,6 +59,8 @@ func (s *session) accuse(name func() string) (refusal, err error) {
 	return nil, s.write()
 }
 
+func (s *session) unitByUnit() bool { return s.accused != "" && s.accused != wholeBatch }
+
 // acquit follows a unit that did not kill the process. It reports whether the
 // unit must be committed alone.
 func (s *session) acquit(wasPoison bool) (alone bool) {
@@ -66,7 +68,7 @@ func (s *session) acquit(wasPoison bool) (alone bool) {
 	case wasPoison:
 		s.head.Trial = nil
 		return true
-	case s.accused == "" || s.accused == wholeBatch:
+	case !s.unitByUnit():
 		return false
 	}
 	delete(s.head.Trial.Units, s.accused)

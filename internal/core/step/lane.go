@@ -192,7 +192,11 @@ func (l *Lane) Apply(m *Message) {
 
 func (l *Lane) admit(m *Message) (subkey string, err error) {
 	w := l.worker
-	if l.refusal != nil || w.admitter == nil && w.subkeyer == nil {
+	if w.admitter == nil && w.subkeyer == nil {
+		// A refusal then meets the whole firing, whose poison may be a message that waits.
+		return "", nil
+	}
+	if l.refusal != nil {
 		return "", l.refusal
 	}
 	defer recoverInto(&err)
