@@ -68,7 +68,8 @@ func (d *description) addActorType(name string) {
 		Sends: []lane.Address{own, timerQueue}, Table: laneActions, Bucket: blobActions,
 	}
 	lanes := 0
-	for _, host := range d.p.Hosts() {
+	// Fused actors count too: packets sent to them before they were fused come here.
+	for _, host := range d.p.Actors {
 		if host.Type.Name != name {
 			continue
 		}

@@ -196,7 +196,7 @@ func (s *session) message(e envelope, id string) (Outgoing, error) {
 	case LaneQueue:
 		return s.packetMessage(s.ctx, e.address(), id, e.Group, e.Body)
 	case TimerQueue:
-		return s.delayed(&wake{Lane: s.name, ID: id, Due: e.Due}), nil
+		return s.delayed(&wake{Lane: s.name, ID: id, Due: e.Due}, e.Due), nil
 	}
 	body := rawjson.EscapeNoncharacters(e.Body)
 	attributes := map[string]string{AttrID: id}

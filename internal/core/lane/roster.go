@@ -18,7 +18,8 @@ import (
 // a lane decide for its whole actor: after a change of key or of lane count, an
 // empty lane must not start afresh with keys whose state lies in another.
 //
-// A lane reads it only when its head is new or has another layout's fingerprint.
+// A runtime reads it once for each stateful actor, and again for a lane whose head
+// is new or has another layout's fingerprint.
 type roster map[string]enrolment
 
 // rosterName cannot be a lane's name, which ends in a slash and a number.
@@ -85,7 +86,9 @@ func (e stoppedError) Error() string {
 // commit is under the new layout; without, nothing is written.
 func (s *session) checkLayout(enrol bool) error {
 	wanted := s.layoutOf(s.actor)
-	if s.removed || s.token != "" && s.head.Layout == wanted.fingerprint {
+	// A label is not enough: after a rollback, an empty lane has the right one still.
+	labelled := s.token != "" && s.head.Layout == wanted.fingerprint
+	if s.removed || labelled && (wanted.facts == nil || wanted.inForce) {
 		return nil
 	}
 	all, token, err := s.readRoster(s.ctx)
@@ -93,6 +96,9 @@ func (s *session) checkLayout(enrol bool) error {
 		return err
 	}
 	entry := all[s.id.Actor]
+	if wanted.inForce = maps.Equal(entry.Layout, wanted.facts); labelled && wanted.inForce {
+		return nil
+	}
 	lanes, misfit := []ID{s.id}, "two deployments overlapped"
 	if differs := entry.Layout.Misfit(wanted.facts); differs != "" {
 		lanes, misfit = idsOf(s.id.Actor, max(entry.Lanes, s.id.Number+1)), differs
@@ -106,7 +112,7 @@ func (s *session) checkLayout(enrol bool) error {
 		return nil
 	}
 	s.head.Layout = wanted.fingerprint
-	if entry.Lanes > s.id.Number && maps.Equal(entry.Layout, wanted.facts) {
+	if entry.Lanes > s.id.Number && wanted.inForce {
 		return nil
 	}
 	// Entering every newcomer at once saves the other actors a race for this item.
@@ -124,7 +130,7 @@ func (r *Runtime) staleLanes(ctx context.Context, ids []ID, layout uint64) (stal
 	for _, id := range ids {
 		s, err := r.openState(ctx, id.String())
 		if err != nil {
-			return nil, err
+			return nil, inLane(id, err)
 		}
 		if s.head.Layout == layout {
 			continue
@@ -133,7 +139,7 @@ func (r *Runtime) staleLanes(ctx context.Context, ids []ID, layout uint64) (stal
 		if errors.Is(err, errMissing) {
 			return nil, ErrConflict // that lane has moved on, which is no damage to this one
 		} else if err != nil {
-			return nil, err
+			return nil, inLane(id, err)
 		}
 		if holds {
 			stale = append(stale, id)
@@ -145,14 +151,14 @@ func (r *Runtime) staleLanes(ctx context.Context, ids []ID, layout uint64) (stal
 type layout struct {
 	facts       pipeline.Facts
 	fingerprint uint64
+	// inForce says that the roster had this layout when it was last read.
+	inForce bool
 }
 
-func (r *Runtime) layoutOf(actor *pipeline.Actor) layout {
-	l, known := r.layouts[actor.Name]
-	if !known {
-		l.facts = r.Pipeline.LaneLayout(actor)
-		l.fingerprint = fingerprint(l.facts)
-		r.layouts[actor.Name] = l
+func (r *Runtime) layoutOf(actor *pipeline.Actor) *layout {
+	if r.layouts[actor.Name] == nil {
+		facts := r.Pipeline.LaneLayout(actor)
+		r.layouts[actor.Name] = &layout{facts: facts, fingerprint: fingerprint(facts)}
 	}
-	return l
+	return r.layouts[actor.Name]
 }

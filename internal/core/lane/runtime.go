@@ -125,7 +125,7 @@ type Runtime struct {
 	// holds the stateless lanes of actors that run inside another's function.
 	workers []*step.Worker
 	passing []*step.Lane
-	layouts map[string]layout
+	layouts map[string]*layout
 }
 
 // New returns a runtime with nothing cached.
@@ -139,7 +139,7 @@ func New(config Config) *Runtime {
 		cache:   tree.NewCache(config.Tuning.CacheBytes),
 		workers: make([]*step.Worker, actors),
 		passing: make([]*step.Lane, actors),
-		layouts: map[string]layout{},
+		layouts: map[string]*layout{},
 	}
 }
 

@@ -27,8 +27,8 @@ const (
 	idleAfter = 10 * time.Minute
 )
 
-func (r *Runtime) delayed(w *wake) Outgoing {
-	wait := min(max(w.Due-r.now(), 0), maxDelay.Milliseconds())
+func (r *Runtime) delayed(w *wake, until int64) Outgoing {
+	wait := min(max(until-r.now(), 0), maxDelay.Milliseconds())
 	return Outgoing{Body: packetText(codec.Seal(packet{Wake: w})), Delay: time.Duration((wait+999)/1000) * time.Second}
 }
 
@@ -61,7 +61,7 @@ func (r *Runtime) Ring(ctx context.Context, records []Record) (failures []Failur
 	return failures
 }
 
-// nextHop returns nil for a wake-up whose lane the pipeline no longer has.
+// nextHop returns nil for an overdue wake-up whose lane the pipeline no longer has.
 func (r *Runtime) nextHop(record Record) (*addressed, error) {
 	p, err := parsePacket(record.Body)
 	if err == nil && p.Wake == nil {
@@ -75,11 +75,16 @@ func (r *Runtime) nextHop(record Record) (*addressed, error) {
 		return nil, err
 	}
 	actor := r.Pipeline.Actor(id.Actor)
+	until := p.Wake.Due
+	if !r.hasQueue(actor) {
+		// After a rollback the lane would count on this one, until it is overdue.
+		until += overdue.Milliseconds()
+	}
 	switch {
+	case until > r.now():
+		return &addressed{Address{Kind: TimerQueue}, r.delayed(p.Wake, until)}, nil
 	case !r.hasQueue(actor):
 		return nil, nil
-	case p.Wake.Due > r.now():
-		return &addressed{Address{Kind: TimerQueue}, r.delayed(p.Wake)}, nil
 	}
 	return &addressed{queueOf(actor), Outgoing{ID: p.Wake.ID, Group: p.Wake.Lane, Body: record.Body}}, nil
 }

@@ -139,7 +139,7 @@ func TestBatchOf250KeysBreaksNoLimitOfACall(t *testing.T) {
 	manyPieces := lane.DefaultTuning
 	manyPieces.Shape.NodeWeight, manyPieces.Shape.Fanout = 256, 200
 	for _, tuning := range []lane.Tuning{lane.DefaultTuning, manyPieces} {
-		r := start(t, "lanes: 1\n"+unordered(line(tallyByKey)), world.Options{Tuning: tuning, Fault: func(*world.Call) world.Fault { return world.Fault{Cold: true} }})
+		r := start(t, "lanes: 1\n"+unordered(line(tallyByKey)), world.Options{Tuning: tuning, Fault: allCold})
 		var want []string
 		for round := 1; round <= 2; round++ {
 			for i := range 250 {

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/polyp-run/polyp/core"
@@ -104,7 +105,8 @@ func New(p *pipeline.Pipeline, options Options) (*World, error) {
 }
 
 // Deploy replaces the pipeline. Invocations in progress finish with the old one.
-// A queue that is no longer needed keeps its messages, and nothing reads it.
+// If a lane queue that is no longer needed holds messages, its old function goes
+// on reading it, as it does while the start function waits.
 func (w *World) Deploy(p *pipeline.Pipeline) error {
 	first := w.Pipeline == nil
 	w.Pipeline, w.Resources = p, deploy.Describe(p)
@@ -114,7 +116,10 @@ func (w *World) Deploy(p *pipeline.Pipeline) error {
 	for _, q := range w.Resources.Queues {
 		w.provide(q)
 	}
-	w.mappings = nil
+	w.mappings = slices.DeleteFunc(w.mappings, func(m *mapping) bool {
+		_, needed := w.Resources.Queue(m.address)
+		return needed || m.address.Kind != lane.LaneQueue || m.queue.Len() == 0
+	})
 	for _, f := range w.Resources.Functions {
 		deployed := &function{Function: f, config: w.Config()}
 		for _, m := range f.Mappings {

@@ -1,0 +1,148 @@
+package scenarios
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/polyp-run/polyp/internal/core/lane"
+	"github.com/polyp-run/polyp/internal/sim/world"
+)
+
+// deployOver deploys while these events wait in the lane queue of a type.
+func (r *run) deployOver(source, function string, bodies ...string) {
+	r.t.Helper()
+	defer r.hold(function)()
+	r.send(bodies...)
+	r.wait(time.Second)
+	if r.Queue(queueOf(function)).Len() == 0 {
+		r.t.Fatal("nothing is in flight")
+	}
+	r.deploy(source)
+}
+
+func TestPacketsInFlightFollowTheirKey(t *testing.T) {
+	for name, change := range map[string]struct{ source, key string }{
+		"key":         {line("first, type: relay", "it, type: tally, group: {by: value}"), "7"},
+		"more lanes":  {source: "lanes: 13\n" + line("first, type: relay", tallyByKey)},
+		"fewer lanes": {source: "lanes: 3\n" + line("first, type: relay", tallyByKey)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var events, want []string
+			for i, key := range []string{"a", "b", "c", "a", "b", "c"} {
+				if events = append(events, event(key, 7)); change.key != "" {
+					want = append(want, total(change.key, i+1, 7*(i+1)))
+				} else {
+					want = append(want, total(key, i/3+1, 7*(i/3+1)))
+				}
+			}
+			atEachCall(t, killAfter, func(t *testing.T, hook func(*world.Call) world.Fault) {
+				r := start(t, line("first, type: relay", tallyByKey), world.Options{})
+				r.deployOver(change.source, "tally", events[:3]...)
+				r.Fault = hook
+				r.play(events[3:]...)
+				r.expectAnyOrder(want...)
+				r.expectDead()
+			})
+		})
+	}
+}
+
+func TestPacketInFlightWithoutTheNewKeyIsSetAside(t *testing.T) {
+	r := start(t, line(tallyByKey), world.Options{})
+	r.deployOver(line("it, type: tally, group: {by: j}"), "tally", event("a", 1), twoKeyed("a", 2))
+	r.play()
+	r.expect(total("a", 1, 2))
+	r.expectDead(letter{"it", `the key field "j"`, event("a", 1)})
+}
+
+func TestPacketToARemovedActorIsSetAsideForARollback(t *testing.T) {
+	r := start(t, line(tallyByKey), world.Options{})
+	r.play(event("a", 1))
+	r.deployOver(line("new, type: tally"), "tally", event("a", 2))
+	must(t, r.RunUntilQuiet(day))
+	letters := r.expectDead(letter{"it", "removed or renamed", event("a", 2)})
+	equal(t, "removed", r.status(letters[0].Lane).Removed, true)
+
+	r.deploy(line(tallyByKey))
+	r.settle(lane.Redrive, letters)
+	r.expect(total("a", 1, 1), total("a", 2, 3))
+	r.expectDead()
+}
+
+func TestPacketToARemovedPortIsSetAsideForARollback(t *testing.T) {
+	source := strings.NewReplacer("name: a", "name: in", "from: a", "from: in").Replace(joined)
+	r := start(t, source, world.Options{})
+	r.deployOver(strings.NewReplacer("[a, b]", "[c, b]", "it.a", "it.c").Replace(source), "join", event("x", 1))
+	r.play()
+	want := letter{"it", `no input port "a"`, event("x", 1)}
+	r.settle(lane.Redrive, r.expectDead(want))
+	letters := r.expectDead(want)
+
+	r.deploy(source)
+	r.Send(r.Now(), "b", event("x", 2))
+	r.settle(lane.Redrive, letters)
+	r.expect(pair("x", event("x", 1), event("x", 2)))
+	r.expectDead()
+}
+
+func TestSwitchingFuseLosesNothingInFlight(t *testing.T) {
+	const add = "add, type: offset, params: {offset: 10}"
+	for name, c := range map[string]struct {
+		actors   []string
+		waitsFor string
+		on       bool
+	}{
+		"on, which retires the queue": {[]string{add, tallyByKey}, "offset", true},
+		// The last actor has queues on its ports, so it is not fused, and its type keeps a function.
+		"on, with the queue still in use": {[]string{add, tallyByKey, "last, type: offset, params: {field: sum}, firePatterns: [1]"}, "offset", true},
+		"off":                             {[]string{add, tallyByKey}, "tally", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			from, to := "fuse: true\n"+line(c.actors...), line(c.actors...)
+			if c.on {
+				from, to = to, from
+			}
+			atEachCall(t, killAfter, func(t *testing.T, hook func(*world.Call) world.Fault) {
+				r := start(t, from, world.Options{})
+				r.play(event("a", 1))
+				r.deployOver(to, c.waitsFor, event("a", 1), event("a", 1))
+				r.Fault = hook
+				r.play(event("a", 1))
+				r.expect(total("a", 1, 11), total("a", 2, 22), total("a", 3, 33), total("a", 4, 44))
+				r.expectDead()
+			})
+		})
+	}
+}
+
+func TestDeployWhileALaneLooksForPoison(t *testing.T) {
+	actors := []string{"each, type: split, params: {field: items}", "it, type: relay"}
+	r := start(t, "fuse: true\n"+line(actors...), world.Options{})
+	r.send(`{"items":[` + event("a", 1) + "," + troubled("a", "die") + "," + event("a", 2) + `]}`)
+	r.wait(6 * retry)
+	r.expect(event("a", 1))
+
+	r.cured = true
+	r.deploy("fuse: true\n" + line(slices.Insert(actors, 2, "last, type: offset, params: {offset: 1}")...))
+	r.play()
+	r.expect(event("a", 1), strings.Replace(troubled("a", "die"), "100", "101", 1), event("a", 3))
+	r.expectDead()
+}
+
+func TestUnsentResultsWaitForTheirLinkToReturn(t *testing.T) {
+	source := line(tallyByKey, "last, type: relay")
+	r := start(t, source, world.Options{})
+	r.Fault = world.Nth(1, func(c *world.Call) bool { return c.Op == world.Send && c.Queue == queueOf("relay") }, world.Fault{Crash: true})
+	r.send(event("a", 1))
+	r.wait(time.Minute)
+	r.deploy(line(tallyByKey))
+	r.wait(time.Hour)
+	r.expect()
+	equal(t, "unsent", r.status(r.laneOf("it", "a")).Unsent, true)
+
+	r.deploy(source)
+	r.play(event("a", 2))
+	r.expect(total("a", 1, 1), total("a", 2, 3))
+}
