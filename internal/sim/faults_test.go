@@ -7,6 +7,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"github.com/polyp-run/polyp/internal/core/lane"
 	"github.com/polyp-run/polyp/internal/sim/world"
 )
 
@@ -33,6 +34,7 @@ func (d dice) within(least, most time.Duration) time.Duration {
 const (
 	lateWrite = "request repeated hours later"
 	frozen    = "writer frozen past its timeout"
+	overtaken = "packet overtaken on a FIFO queue"
 )
 
 var faultKinds = []faultKind{
@@ -56,6 +58,9 @@ var faultKinds = []faultKind{
 		// At six minutes its batch goes to another, so that both then run.
 		return world.Fault{Freeze: pick(d, d.within(6*time.Minute-40*time.Millisecond, 6*time.Minute+20*time.Millisecond), d.within(7*time.Minute, 2*time.Hour))}
 	}},
+	{overtaken, []world.Op{world.Send}, func(d dice) world.Fault {
+		return world.Fault{Late: pick(d, 50*time.Millisecond, 5*time.Second, 20*time.Minute)}
+	}},
 	{"cold start", invoke, always(world.Fault{Cold: true})},
 	{"stale cache", invoke, always(world.Fault{Stale: true})},
 	{"clock skew", invoke, func(d dice) world.Fault {
@@ -76,18 +81,21 @@ type saboteur struct {
 	// During an outage, every call of one operation is throttled.
 	outage                 world.Op
 	outageFrom, outageTill time.Duration
+	// mayOvertake is false in a run that is drained, since a flush relies on FIFO order.
+	mayOvertake bool
 	// suspect holds the invocations whose batch has come often enough to earn strikes.
 	suspect map[int]bool
 	strikes map[string]int
 	counts  counts
 }
 
-func newSaboteur(d dice, c counts) *saboteur {
-	s := &saboteur{dice: d, counts: c, suspect: map[int]bool{}, strikes: map[string]int{}}
+func newSaboteur(p *plan, c counts) *saboteur {
+	d := p.dice
+	s := &saboteur{dice: d, counts: c, mayOvertake: p.patient, suspect: map[int]bool{}, strikes: map[string]int{}}
 	if d.oneIn(30) {
 		return s
 	}
-	s.rarity, s.budget = pick(d, 3, 8, 8, 20, 50), pick(d, 5, 20, 50)
+	s.rarity, s.budget = pick(d, 4, 12, 12, 30, 60), pick(d, 3, 10, 10, 40)
 	for _, i := range d.Perm(len(faultKinds))[:pick(d, 2, 4, 8, len(faultKinds))] {
 		s.kinds = append(s.kinds, faultKinds[i])
 	}
@@ -112,10 +120,14 @@ func (s *saboteur) strike(c *world.Call) world.Fault {
 	if s.budget == 0 || !s.oneIn(s.rarity) {
 		return world.Fault{}
 	}
-	kind := pick(s.dice, s.kinds...)
-	if !slices.Contains(kind.ops, c.Op) {
+	mayOvertake := s.mayOvertake && c.Source.Kind == lane.LaneQueue && c.Queue.Kind == lane.LaneQueue
+	fitting := slices.DeleteFunc(slices.Clone(s.kinds), func(kind faultKind) bool {
+		return !slices.Contains(kind.ops, c.Op) || kind.name == overtaken && !mayOvertake
+	})
+	if len(fitting) == 0 {
 		return world.Fault{}
 	}
+	kind := pick(s.dice, fitting...)
 	if s.suspect[c.Invocation] && c.Lane != "" {
 		if s.strikes[c.Lane]++; s.strikes[c.Lane] > maxStrikes {
 			return world.Fault{}

@@ -23,6 +23,8 @@ type plan struct {
 	// patient runs wait for every timer. The others are drained, and may have timers
 	// so long that results do not rest on them.
 	patient bool
+	// long asks for many events of one key.
+	long bool
 	// flaw is how the actor fragile fails on some events until it is mended, or "".
 	flaw flaw
 
@@ -45,18 +47,20 @@ const (
 func newPlan(d dice) *plan {
 	p := &plan{dice: d, fuse: d.oneIn(2), patient: d.oneIn(2)}
 	if d.oneIn(4) {
-		p.flaw = pick(d, refuses, refuses, panics, dies, hangs)
+		p.flaw = pick(d, refuses, refuses, refuses, panics, dies, hangs)
+	}
+	var kinds []stageKind
+	for length := pick(d, 1, 1, 2, 2, 3); len(kinds) < length; {
+		if kind := pick(d, stageKinds...); p.patient || !kind.needsPatience {
+			kinds, p.long = append(kinds, kind), p.long || kind.needsHistory
+		}
 	}
 	ready := []*stream{p.source("in", p.flaw)}
-	if d.oneIn(5) {
+	if d.oneIn(7) {
 		ready = append(ready, p.source("more", ""))
 	}
-	for range d.between(1, 3) {
+	for _, kind := range kinds {
 		from, other := pick(d, ready[len(ready)-1], pick(d, ready...)), pick(d, ready...)
-		kind := pick(d, stageKinds...)
-		for kind.needsPatience && !p.patient {
-			kind = pick(d, stageKinds...)
-		}
 		p.kinds = append(p.kinds, kind.name)
 		if out := kind.add(p, from, other); out.plain {
 			ready = append(ready, out)
@@ -160,5 +164,5 @@ func (p *plan) show(s *stream, inOrder bool) {
 // file returns the pipeline file.
 func (p *plan) file() string {
 	return fmt.Sprintf("lanes: %d\nfuse: %t\nactors:\n  - %s\nlinks:\n  - %s\n",
-		pick(p.dice, 1, 2, 2, 3), p.fuse, strings.Join(p.actors, "\n  - "), strings.Join(p.links, "\n  - "))
+		pick(p.dice, 1, 2, 2, 2, 3), p.fuse, strings.Join(p.actors, "\n  - "), strings.Join(p.links, "\n  - "))
 }

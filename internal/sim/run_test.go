@@ -52,7 +52,8 @@ func simulate(seed uint64, trace io.Writer) (c counts, problem string) {
 		}
 	}()
 	d := dice{rand.New(rand.NewPCG(seed, 0x706f6c7970))}
-	r.plan, r.saboteur = newPlan(d), newSaboteur(d, c)
+	r.plan = newPlan(d)
+	r.saboteur = newSaboteur(r.plan, c)
 	r.deploy(seed)
 	r.describe(c)
 	r.play()
@@ -90,13 +91,13 @@ func (r *run) deploy(seed uint64) {
 // tuning is mostly so small that a few events spill, split, merge and span commits.
 func (r *run) tuning() lane.Tuning {
 	t := lane.DefaultTuning
-	if t.Remember = remember; r.oneIn(4) {
+	if t.Remember = remember; r.oneIn(6) {
 		return t
 	}
 	d := r.dice
 	t.Shape = tree.Shape{NodeWeight: pick(d, 600, 2000, 1<<20), Fanout: pick(d, 2, 3, 32), Tier: pick(d, 2, 3, 8), Budget: pick(d, 1000, 8<<20)}
 	t.CacheBytes, t.HeadBytes = pick(d, 2000, 1<<20, 1<<20), pick(d, 150, 400, 900)
-	t.StepBytes, t.PacketBytes, t.SendChunk = pick(d, 1, 2000, 8<<20, 8<<20), pick(d, 1, 500, 512<<10), pick(d, 1, 4, 500, 500)
+	t.StepBytes, t.PacketBytes, t.SendChunk = pick(d, 1, 2000, 2000, 8<<20, 8<<20, 8<<20), pick(d, 1, 500, 512<<10, 512<<10), pick(d, 1, 4, 4, 500, 500, 500)
 	t.TidyAfter = pick(d, 2*time.Minute, 14*time.Minute)
 	return t
 }
@@ -132,16 +133,23 @@ func (r *run) play() {
 		must(w.Drain(limit))
 	}
 	x := r.checkResults()
-	if r.patient && !r.saboteur.outlivedLambda() {
+	tidy := r.patient && !r.saboteur.outlivedLambda()
+	if tidy {
 		r.checkStore(x, false)
 	}
-	if r.oneIn(4) {
+	if !tidy || r.oneIn(4) {
+		r.flushAgain(x)
+	}
+}
+
+// flushAgain checks that a flush without faults leaves no garbage, and changes nothing else.
+func (r *run) flushAgain(x *expectation) {
+	w := r.world
+	if r.oneIn(3) {
 		r.settleLetters(lane.Discard, func(lane.Letter) bool { return true })
 		x.letters = nil
 		r.checkLetters(x)
 	}
-
-	// Without faults, one more flush must leave no garbage and change nothing else.
 	w.Fault = nil
 	must(w.Drain(limit))
 	r.checkStore(x, true)

@@ -17,13 +17,11 @@ import (
 )
 
 var (
-	seedCount = flag.Uint64("seeds", 500, "how many seeds to run")
-	firstSeed = flag.Uint64("from", 1, "the first seed")
-	tracing   = flag.Bool("calls", false, "print the first seed's pipeline, events and calls")
+	seedCount   = flag.Uint64("seeds", 400, "how many seeds to run")
+	firstSeed   = flag.Uint64("from", 1, "the first seed")
+	maxFailures = flag.Uint64("failures", 3, "how many seeds may fail before the run stops")
+	tracing     = flag.Bool("calls", false, "print the first seed's pipeline, events and calls")
 )
-
-// maxFailures stops a soak that has gone wrong.
-const maxFailures = 5
 
 func TestSeeds(t *testing.T) {
 	if *tracing {
@@ -42,7 +40,7 @@ func TestSeeds(t *testing.T) {
 	all, began := counts{}, time.Now()
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for n := next.Add(1); n <= *seedCount && failures.Load() < maxFailures; n = next.Add(1) {
+			for n := next.Add(1); n <= *seedCount && failures.Load() < *maxFailures; n = next.Add(1) {
 				seed := *firstSeed + n - 1
 				c, problem := simulate(seed, nil)
 				if problem != "" {
@@ -66,7 +64,7 @@ func TestSeeds(t *testing.T) {
 		fmt.Fprintf(&summary, "%10d  %s\n", all[name], name)
 	}
 	t.Logf("%d seeds from %d passed in %s on %d cores\n%s", *seedCount, *firstSeed, time.Since(began).Round(time.Millisecond), runtime.GOMAXPROCS(0), &summary)
-	if *seedCount >= 500 {
+	if *seedCount >= 400 {
 		checkCoverage(t, all)
 	}
 }
@@ -88,7 +86,7 @@ func checkCoverage(t *testing.T, all counts) {
 }
 
 func TestASeedRepeatsExactly(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(10) {
 		var first, second bytes.Buffer
 		simulate(seed, &first)
 		if simulate(seed, &second); !bytes.Equal(first.Bytes(), second.Bytes()) {

@@ -8,9 +8,10 @@ import (
 
 // stageKind adds one or two actors behind a stream. Only joins use the other.
 type stageKind struct {
-	name          string
-	add           func(p *plan, from, other *stream) *stream
-	needsPatience bool
+	name string
+	add  func(p *plan, from, other *stream) *stream
+	// Some act only once a timer has fired, and some only after 20 events of a key.
+	needsPatience, needsHistory bool
 }
 
 var stageKinds = []stageKind{
@@ -27,8 +28,8 @@ var stageKinds = []stageKind{
 	{name: "sum", add: addSum},
 	{name: "timedelay", add: addTimeDelay},
 	{name: "stats", add: addStats},
-	{name: "zscore", add: addZScore},
-	{name: "collect", add: addCollect},
+	{name: "zscore", add: addZScore, needsHistory: true},
+	{name: "collect", add: addCollect, needsHistory: true},
 	{name: "fsm", add: addFSM},
 	{name: "threshold", add: addThreshold},
 	{name: "dedupe", add: addDedupe},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"strings"
 
 	"github.com/aws/aws-lambda-go/events"
@@ -51,6 +52,7 @@ func (w *watch) called(id, request string) {
 }
 
 func (w *watch) observe(c *world.Call) {
+	w.counts["seen: call"]++
 	if rejection, ok := errors.AsType[*cloud.Rejection](c.Err); ok {
 		w.notef("limits: %s: %v", c.Op, rejection)
 	}
@@ -85,7 +87,7 @@ func (w *watch) observe(c *world.Call) {
 func (w *watch) report(r lane.Report) {
 	w.counts["seen: lost race"] += r.Conflicts
 	w.counts["seen: repeat recognised"] += r.Repeats
-	if r.Stuck {
+	if w.counts["seen: gap parked"] += len(r.Gaps); r.Stuck && (len(r.Gaps) == 0 || w.counts["fault: "+overtaken] == 0) {
 		w.notef("progress: lane %s is stuck: %v %v", r.Lane, r.Err, r.Gaps)
 	}
 	if w.trace != nil {
@@ -125,8 +127,8 @@ func outcome(c *world.Call) (text string) {
 	if f.Refuse != nil {
 		text, f.Refuse = " FAULT half-failed", nil
 	}
-	if fault := fmt.Sprintf("%+v", f); fault != fmt.Sprintf("%+v", world.Fault{}) {
-		text += " FAULT " + fault
+	if !reflect.ValueOf(f).IsZero() {
+		text += fmt.Sprintf(" FAULT %+v", f)
 	}
 	if c.Err != nil {
 		text += " ERROR " + c.Err.Error()

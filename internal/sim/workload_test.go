@@ -25,9 +25,12 @@ const (
 
 // addWorkload makes an input's events, which come in bursts.
 func (p *plan) addWorkload(s *stream, f flaw, takesHuge bool) {
-	count := pick(p.dice, p.between(1, 8), p.between(8, 30), p.between(8, 30), p.between(30, 80))
+	count := p.between(2, pick(p.dice, 8, 12, 12, 20, 20, 70))
 	own := p.Perm(len(keys))[:pick(p.dice, 1, 2, 3, 6)]
-	bursts, hasBad, hasPads := p.between(1, 6), p.oneIn(3), p.oneIn(4)
+	if p.long {
+		count, own = p.between(24, 36), own[:1]
+	}
+	bursts, hasBad, hasPads := p.between(1, 5), p.oneIn(3), p.oneIn(5)
 	huge, pause, flawed := -1, -1, map[int]bool{}
 	if takesHuge && p.oneIn(400) {
 		huge = p.IntN(count)

@@ -79,6 +79,9 @@ type Fault struct {
 	// Repeat makes the call again this much later, for nobody. A repeated Invoke
 	// is a second delivery of its batch, even while the first is being handled.
 	Repeat time.Duration
+	// Late answers at once with an empty success, and applies the call this much
+	// later. AWS does no such thing, but emulators reorder FIFO queues.
+	Late time.Duration
 	// Refuse picks the entries of a batch that fail: see [cloud.Refusing].
 	Refuse func(entry int) bool
 
@@ -144,8 +147,11 @@ func perform[Out any](ctx context.Context, w *World, c Call, do func(context.Con
 		w.consume(c.Queue)
 		return out, made.Err
 	}
-	if fault.Repeat > 0 {
-		w.At(w.now+fault.Repeat, func() { _, _ = apply(context.Background()) })
+	if later := max(fault.Repeat, fault.Late); later > 0 {
+		w.At(w.now+later, func() { _, _ = apply(context.Background()) })
+	}
+	if fault.Late > 0 {
+		return new(Out), nil
 	}
 	if fault.Refuse != nil {
 		ctx = cloud.Refusing(ctx, fault.Refuse)

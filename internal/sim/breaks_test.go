@@ -1,0 +1,142 @@
+//go:build breaks
+
+package sim
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// A sabotage is one deliberate break of the protocol. It exists only in a copy of
+// a file, which the compiler is told to read in place of the real one.
+type sabotage struct {
+	name, file string
+	// In the replacement, ON says whether this is the break that was chosen, and SAME is the text found.
+	find, replacement string
+}
+
+var sabotages = []sabotage{
+	{
+		"no condition on the write", "infra/dynamodb.go",
+		"_, err := s.client.PutItem(ctx, put)", "if ON { put.ConditionExpression = nil }; SAME",
+	},
+	{
+		"send before commit", "internal/core/lane/session.go",
+		"if err := s.write(); err != nil {",
+		"if ON && letters != nil { early := *s.head.Outbox; early.Sent = len(letters); _ = s.sendStretch(letters, 0, &early) }; SAME",
+	},
+	{
+		"no cursor check", "internal/core/lane/sequence.go",
+		"c.From = p.From.Lane", "SAME; if ON { c.Next = p.From.Sequence }",
+	},
+	{
+		"no token check", "internal/core/lane/state.go",
+		"current.Token == next.Token", "ON || SAME",
+	},
+	{
+		"a batch's Failed list ignored", "infra/sqs.go",
+		"refused := map[string]string{}", "SAME; if ON { out.Failed = nil }",
+	},
+	{
+		"unprocessed items ignored", "infra/dynamodb.go",
+		"return out.UnprocessedItems[s.table], nil", "if ON { return nil, nil }; SAME",
+	},
+	{
+		"source ids not remembered", "internal/core/lane/deliver.go",
+		"if seen != nil {", "if seen != nil && !ON {",
+	},
+	{
+		"an earlier outbox not finished", "internal/core/lane/outbox.go",
+		"all := box.Inline", "if ON { s.head.Outbox = nil; return nil }; SAME",
+	},
+	{
+		"two messages of one group in a batch", "infra/sender.go",
+		"chains(messages, destination.isFIFO())", "chains(messages, destination.isFIFO() && !ON)",
+	},
+	{
+		"pieces deleted before the commit", "internal/core/lane/state.go",
+		"if err := s.pieces.put(); err != nil {", "if ON { _ = s.pieces.deleteReleased() }; SAME",
+	},
+	{
+		"orphans not swept", "internal/core/lane/tidy.go",
+		"if len(orphans) > 0 {", "if len(orphans) > 0 && !ON {",
+	},
+	{
+		"a wake-up's due time not trusted", "internal/core/lane/timers.go",
+		"now = max(now, p.Wake.Due)", "if !ON { SAME }",
+	},
+}
+
+const breakVariable = "POLYP_SIM_BREAK"
+
+// buildBroken builds the simulator once, with every break behind a switch.
+func buildBroken(t *testing.T) (binary string) {
+	root, err := filepath.Abs("../..")
+	check(t, err)
+	sources := map[string]string{}
+	for _, s := range sabotages {
+		path := filepath.Join(root, s.file)
+		if sources[path] == "" {
+			source, err := os.ReadFile(path)
+			check(t, err)
+			sources[path] = strings.Replace(string(source), "import (", `import (breakos "os";`, 1)
+		}
+		if strings.Count(sources[path], s.find) != 1 {
+			t.Fatalf("%s: %s no longer has %q just once; bring the break up to date", s.name, s.file, s.find)
+		}
+		on := fmt.Sprintf("(breakos.Getenv(%q) == %q)", breakVariable, s.name)
+		sources[path] = strings.Replace(sources[path], s.find, strings.NewReplacer("ON", on, "SAME", s.find).Replace(s.replacement), 1)
+	}
+
+	folder, copies := t.TempDir(), map[string]string{}
+	for path, source := range sources {
+		copies[path] = filepath.Join(folder, fmt.Sprint(len(copies), ".go"))
+		check(t, os.WriteFile(copies[path], []byte(source), 0o600))
+	}
+	overlay, err := json.Marshal(map[string]map[string]string{"Replace": copies})
+	check(t, err)
+	overlayFile, binary := filepath.Join(folder, "overlay.json"), filepath.Join(folder, "sim.test")
+	check(t, os.WriteFile(overlayFile, overlay, 0o600))
+	if out, err := exec.Command("go", "test", "-c", "-vet=off", "-overlay", overlayFile, "-o", binary, ".").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return binary
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+var failedCheck = regexp.MustCompile(`seed (\d+) fails: (results|resend|garbage|progress|dead letters): .{0,100}`)
+
+func TestEveryBreakIsCaught(t *testing.T) {
+	binary := buildBroken(t)
+	run := func(broken string, flags ...string) (string, error) {
+		command := exec.Command(binary, append(flags, "-test.run=TestSeeds")...)
+		command.Env = append(os.Environ(), breakVariable+"="+broken)
+		out, err := command.CombinedOutput()
+		return string(out), err
+	}
+	for _, s := range sabotages {
+		t.Run(s.name, func(t *testing.T) {
+			out, err := run(s.name, "-seeds=5000", "-failures=1")
+			caught := failedCheck.FindStringSubmatch(out)
+			if err == nil || caught == nil {
+				t.Fatalf("the break was not caught:\n%s", out)
+			}
+			if out, err := run("", "-seeds=1", "-from="+caught[1]); err != nil {
+				t.Fatalf("the seed fails without the break too:\n%s", out)
+			}
+			t.Log(caught[0])
+		})
+	}
+}
