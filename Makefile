@@ -80,7 +80,7 @@ bench-local: build
 
 # Checks. TAGS lists every build tag that guards tests, so that none goes unchecked.
 
-TAGS := templates,install,localstack,conformance,browser
+TAGS := templates,install,localstack,conformance,browser,breaks
 
 lint: tools
 	@unformatted=$$(gofmt -l $$(go list -tags $(TAGS) -f '{{.Dir}}/*.go' ./...) bench/benthos); \
@@ -103,6 +103,20 @@ check-install:
 # The page of polyp serve in headless Chromium, which must be on the PATH.
 check-page:
 	go test -count=1 -tags browser -run TestPage ./internal/serve
+
+# The seeded simulator: SEEDS seeds from FROM on every core, or with TRACE=1 the calls of seed FROM.
+
+SEEDS ?= 10000
+FROM  ?= 1
+
+.PHONY: soak check-breaks
+
+soak:
+	go test -count=1 -timeout 0 -v -run TestSeeds ./internal/sim -seeds $(SEEDS) -from $(FROM) $(if $(TRACE),-calls)
+
+# Breaks the protocol on purpose, in a copy, and expects the simulator to notice.
+check-breaks:
+	go test -count=1 -v -tags breaks -run TestEveryBreakIsCaught ./internal/sim
 
 # The suites for stores and queues on every stand-in for AWS, the real bootstrap under
 # Lambda's runtime interface emulator (on Linux), and a short fuzz of every parser.

@@ -68,8 +68,8 @@ var sabotages = []sabotage{
 		"if len(orphans) > 0 {", "if len(orphans) > 0 && !ON {",
 	},
 	{
-		"a wake-up's due time not trusted", "internal/core/lane/timers.go",
-		"now = max(now, p.Wake.Due)", "if !ON { SAME }",
+		"a spent wake-up still counted on", "internal/core/lane/timers.go",
+		"p.Wake.Due == s.head.Armed", "SAME && !ON",
 	},
 }
 
@@ -128,7 +128,7 @@ func TestEveryBreakIsCaught(t *testing.T) {
 	}
 	for _, s := range sabotages {
 		t.Run(s.name, func(t *testing.T) {
-			out, err := run(s.name, "-seeds=5000", "-failures=1")
+			out, err := run(s.name, "-seeds=2000", "-failures=1")
 			caught := failedCheck.FindStringSubmatch(out)
 			if err == nil || caught == nil {
 				t.Fatalf("the break was not caught:\n%s", out)

@@ -68,6 +68,17 @@ func (r *run) deploy(seed uint64) {
 			fmt.Fprintf(r.watch.trace, "%-16s %s %s %.200s\n", m.at, m.input, m.group, m.body)
 		}
 	}
+	var err error
+	r.world, err = world.New(r.load(file), world.Options{
+		Seed: seed, Tuning: tuning, Shuffle: !r.oneIn(4),
+		Latency: func(*world.Call) time.Duration { return r.within(time.Millisecond, 10*time.Millisecond) },
+		Fault:   r.saboteur.strike, Observe: r.watch.observe, Report: r.watch.report,
+	})
+	must(err)
+}
+
+// load loads a pipeline whose actors know of the run.
+func (r *run) load(file string) *pipeline.Pipeline {
 	p, err := pipeline.Load([]byte(file), pipeline.Options{Builtins: catalog.Builtins(), Custom: testTypes, Mode: core.ModeLambda})
 	must(err)
 	for _, actor := range p.Actors {
@@ -80,12 +91,7 @@ func (r *run) deploy(seed uint64) {
 			return instance
 		}
 	}
-	r.world, err = world.New(p, world.Options{
-		Seed: seed, Tuning: tuning, Shuffle: !r.oneIn(4),
-		Latency: func(*world.Call) time.Duration { return r.within(time.Millisecond, 10*time.Millisecond) },
-		Fault:   r.saboteur.strike, Observe: r.watch.observe, Report: r.watch.report,
-	})
-	must(err)
+	return p
 }
 
 // tuning is mostly so small that a few events spill, split, merge and span commits.

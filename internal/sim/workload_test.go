@@ -30,6 +30,11 @@ func (p *plan) addWorkload(s *stream, f flaw, takesHuge bool) {
 	if p.long {
 		count, own = p.between(24, 36), own[:1]
 	}
+	// More keys than a lane reads at once, when it runs timers or is flushed.
+	wide := p.oneIn(200)
+	if wide {
+		count = p.between(280, 420)
+	}
 	bursts, hasBad, hasPads := p.between(1, 5), p.oneIn(3), p.oneIn(5)
 	huge, pause, flawed := -1, -1, map[int]bool{}
 	if takesHuge && p.oneIn(400) {
@@ -51,6 +56,10 @@ func (p *plan) addWorkload(s *stream, f flaw, takesHuge bool) {
 		}
 		key := pick(p.dice, own...)
 		e := event{"k": keys[key], "n": float64(len(p.sends)), "v": float64(p.IntN(10)), "t": float64(1_700_000_000_000 + 100*i - p.IntN(pick(p.dice, 50, 50, 1500)))}
+		if wide {
+			key = p.IntN(4 * count)
+			e["k"] = fmt.Sprint("key", key)
+		}
 		if hasBad && p.oneIn(12) {
 			delete(e, "k")
 			key = -1
