@@ -61,8 +61,8 @@ type agedSlot struct {
 }
 
 func (l *Lane) slotsByAge() []agedSlot {
-	all := make([]agedSlot, 0, len(l.slots))
-	for _, s := range l.slots {
+	all := make([]agedSlot, 0, l.slots.count)
+	for s := range l.slots.all {
 		all = append(all, agedSlot{s.born, s})
 	}
 	slices.SortFunc(all, func(a, b agedSlot) int { return cmp.Compare(a.born, b.born) })

@@ -107,7 +107,7 @@ type Lane struct {
 	now     int64
 
 	// slots holds every key if there is no backing, and otherwise those touched since the last Save.
-	slots map[string]*slot
+	slots table
 	// passing stands in for a slot while a stateless actor handles an event.
 	passing slot
 	// freed is the slot that was emptied last. The next new key reuses it, and its

@@ -93,7 +93,7 @@ func (l *Lane) newSlot(name, key, subkey string) *slot {
 
 // slotNamed returns a slot from memory or the backing, or nil.
 func (l *Lane) slotNamed(name string) *slot {
-	if s := l.slots[name]; s != nil || l.backing == nil {
+	if s := l.slots.get(name); s != nil || l.backing == nil {
 		return s
 	}
 	s := l.load(name)
@@ -107,7 +107,7 @@ func (l *Lane) slotNamed(name string) *slot {
 func (l *Lane) adopt(s *slot) {
 	l.serial++
 	s.born = l.serial
-	l.slots[s.name] = s
+	l.slots.add(s)
 }
 
 // settle follows any change to a slot: it sets its timer, and frees it if it is empty.
@@ -120,7 +120,7 @@ func (l *Lane) settle(s *slot) {
 		l.timers.set(s, due, l.serial)
 	}
 	if s.saved == nil && s.empty() {
-		delete(l.slots, s.name)
+		l.slots.remove(s)
 		l.freed = s
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/polyp-run/polyp/internal/core/codec"
 )
@@ -208,8 +208,8 @@ func (l *Lane) loadNames(from string) (names []string) {
 // Save hands over all that has changed, and forgets it. The lane may be used
 // again once its backing shows those changes.
 func (l *Lane) Save(changes Changes) Clock {
-	for _, name := range slices.Sorted(maps.Keys(l.slots)) {
-		l.slots[name].save(changes)
+	for _, s := range slices.SortedFunc(l.slots.all, func(a, b *slot) int { return strings.Compare(a.name, b.name) }) {
+		s.save(changes)
 	}
 	clock := Clock{Now: l.now, Due: l.Due()}
 	l.forget(clock.Due)
@@ -220,7 +220,7 @@ func (l *Lane) forget(due int64) {
 	if l.backing == nil {
 		due = Never
 	}
-	l.slots, l.passing = map[string]*slot{}, blankSlot("", "", "")
+	l.slots, l.passing = table{}, blankSlot("", "", "")
 	l.timers = timers{unreadDue: due, unreadFrom: timerKey(due, "")}
 }
 

@@ -107,7 +107,7 @@ func (l *Lane) lookUp(key string) (*slot, bool) {
 
 // Views describes up to limit keys. With a backing, it shows what is saved.
 func (l *Lane) Views(limit int) (views []View) {
-	l.eachSlot(func(s *slot) bool {
+	l.eachSlot(true, func(s *slot) bool {
 		views = append(views, l.view(s))
 		return len(views) < limit
 	})
@@ -126,7 +126,7 @@ type Census struct {
 // Census reads every key's counters, and no events. With a backing, it counts what is saved.
 func (l *Lane) Census() Census {
 	census := Census{Held: map[string]int{}, Due: Never}
-	l.eachSlot(func(s *slot) bool {
+	l.eachSlot(false, func(s *slot) bool {
 		census.Keys++
 		census.Due = min(census.Due, s.timer.due)
 		if held := l.holding(s); held > 0 {
@@ -142,15 +142,22 @@ func (l *Lane) Census() Census {
 	return census
 }
 
-func (l *Lane) eachSlot(yield func(*slot) bool) {
-	if l.backing == nil {
+func (l *Lane) eachSlot(inOrder bool, yield func(*slot) bool) {
+	switch {
+	case l.backing != nil:
+		l.eachSavedSlot(yield)
+	case inOrder:
 		for _, aged := range l.slotsByAge() {
 			if !yield(aged.slot) {
 				return
 			}
 		}
-		return
+	default:
+		l.slots.all(yield)
 	}
+}
+
+func (l *Lane) eachSavedSlot(yield func(*slot) bool) {
 	l.fail(l.backing.Scan(recordPrefix, recordsEnd, func(key string, data []byte) bool {
 		s := l.decodeSlot(key[len(recordPrefix):], data)
 		if s == nil {
