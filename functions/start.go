@@ -7,10 +7,12 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 
 	"github.com/aws/aws-lambda-go/cfn"
 	"github.com/aws/aws-lambda-go/lambda"
+	"github.com/aws/aws-lambda-go/lambdacontext"
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/config"
@@ -31,6 +33,11 @@ import (
 // built in. It serves the function that Lambda's Handler setting names, and
 // does not return.
 func Start(types ...core.ActorType) {
+	// Left alone, Go lets garbage grow as large as the live heap, which may not fit
+	// while a large window fires.
+	if megabytes := int64(lambdacontext.MemoryLimitInMB); megabytes > 0 {
+		debug.SetMemoryLimit(megabytes << 20 / 5 * 4)
+	}
 	handler := os.Getenv("_HANDLER")
 	configure := func(ctx context.Context) (Config, error) { return fromEnvironment(ctx, handler, types) }
 	if handler == stack.StartHandler {

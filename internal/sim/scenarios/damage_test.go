@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -79,27 +80,21 @@ func TestUnreadablePieceStopsOnlyItsLane(t *testing.T) {
 			first := padded(event(a, 1), noise(4<<10, 0))
 			r.play(first)
 			ctx, store, id := t.Context(), r.Config().Store(), r.laneOf("it", a)
-			names, err := store.List(ctx, id.String(), "")
-			must(t, err)
-			read := func() map[string][]byte {
-				items, err := store.Get(ctx, id.String(), names)
-				must(t, err)
-				return items
-			}
-			good := lane.Piece{Name: names[0], Data: read()[names[0]]}
+			name := slices.Min(slices.Collect(maps.Keys(r.pieces(id))))
+			good := lane.Piece{Name: name, Data: r.pieces(id)[name]}
 			if s.spoil == nil {
-				must(t, store.Delete(ctx, id.String(), names[:1]))
+				must(t, store.Delete(ctx, id.String(), []string{name}))
 			} else {
-				must(t, store.Put(ctx, id.String(), []lane.Piece{{Name: good.Name, Data: s.spoil(good.Data)}}))
+				must(t, store.Put(ctx, id.String(), []lane.Piece{{Name: name, Data: s.spoil(good.Data)}}))
 			}
-			bad := read()
+			bad := r.pieces(id)
 
 			r.send(event(a, 2), event(b, 1), event(b, 2))
 			r.wait(3 * time.Hour)
 			other := window(b, event(b, 1), event(b, 2))
 			r.expect(other)
 			r.expectStuck(id, s.cause)
-			equal(t, "the pieces", read(), bad)
+			equal(t, "the pieces", r.pieces(id), bad)
 
 			must(t, store.Put(ctx, id.String(), []lane.Piece{good}))
 			r.play()

@@ -146,6 +146,22 @@ func (r *run) status(id lane.ID) lane.Status {
 	return status
 }
 
+// pieces returns all that the table holds for a lane besides its head.
+func (r *run) pieces(id lane.ID) map[string][]byte {
+	ctx, store := r.t.Context(), r.Config().Store()
+	var names []string
+	for after := ""; ; after = names[len(names)-1] {
+		page, err := store.List(ctx, id.String(), after)
+		if must(r.t, err); len(page) == 0 {
+			break
+		}
+		names = append(names, page...)
+	}
+	pieces, err := store.Get(ctx, id.String(), names)
+	must(r.t, err)
+	return pieces
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
