@@ -23,8 +23,10 @@ import (
 )
 
 const (
-	// MaxLook is the most messages that a tail which does not consume hides at one time.
-	MaxLook = 1000
+	// A tail that does not consume hides at most maxLook messages at one time, and
+	// gives them back after lookTime even if more keep coming.
+	maxLook  = 1000
+	lookTime = 10 * time.Second
 	// hideSeconds is how long they stay hidden if the tail is killed.
 	hideSeconds = 60
 	lookPause   = time.Second
@@ -111,7 +113,7 @@ func (r *reader) round(ctx context.Context) (err error) {
 	defer func() {
 		err = cmp.Or(err, afterwards(ctx, func(ctx context.Context) error { return r.giveBack(ctx, hidden) }))
 	}()
-	for !r.satisfied() {
+	for end := time.Now().Add(lookTime); !r.satisfied(); {
 		batch, err := r.receive(ctx)
 		if err != nil {
 			return err
@@ -126,8 +128,13 @@ func (r *reader) round(ctx context.Context) (err error) {
 			}
 			hidden = nil
 		}
-		if len(batch) == 0 || len(hidden) >= MaxLook {
+		// A FIFO queue gives no more of a group while some of it is hidden.
+		cutShort := len(hidden) >= maxLook || len(hidden) > 0 && time.Now().After(end)
+		if cutShort || len(batch) == 0 && len(hidden) > 0 && strings.HasSuffix(r.url, ".fifo") {
 			return r.reportHidden(ctx, len(hidden))
+		}
+		if len(batch) == 0 {
+			return nil
 		}
 	}
 	return nil
@@ -176,8 +183,7 @@ func (r *reader) show(ctx context.Context, batch []events.SQSMessage) error {
 }
 
 func (r *reader) reportHidden(ctx context.Context, looked int) error {
-	// Anything else that waits has only just come, and the next round finds it.
-	if r.OnHidden == nil || looked == 0 || looked < MaxLook && !strings.HasSuffix(r.url, ".fifo") {
+	if r.OnHidden == nil {
 		return nil
 	}
 	backlog, err := infra.Backlog(ctx, r.stack.account.SQS, r.url)
