@@ -17,6 +17,10 @@ func oneToOne(combine func(a, b event) event) func(*part) {
 }
 
 func addJoin(p *plan, from, other *stream) *stream {
+	if from != other && p.oneIn(2) {
+		s := p.stateful(oneToOne(func(a, b event) event { return event{"a": []event{a, b}} }), from, other)
+		return last(p.add(s, "join", "params: {ports: [a]}, firePatterns: [A]", "a", "a"))
+	}
 	s := p.stateful(oneToOne(func(a, b event) event { return event{"a": a, "b": b} }), from, other)
 	return last(p.add(s, "join", "params: {ports: [a, b]}", "a", "b"))
 }

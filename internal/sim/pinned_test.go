@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
 	"github.com/polyp-run/polyp/internal/core/lane"
 	"github.com/polyp-run/polyp/internal/sim/world"
 )
@@ -33,4 +35,32 @@ links: [{from: in, to: it}, {from: it, to: out}]`), world.Options{
 	if got := r.world.Results("out"); err != nil || len(letters) != 1 || !slices.Equal(got, []string{`{"n":1}`, `{"n":3}`}) {
 		t.Errorf("results %q, dead letters %v, error %v", got, letters, err)
 	}
+}
+
+func TestLitterIsRememberedAcrossSeveralLostRaces(t *testing.T) {
+	r, tuning := &run{plan: &plan{}}, lane.DefaultTuning
+	tuning.HeadBytes = 1
+	lost := world.Fault{Err: &types.ConditionalCheckFailedException{}}
+	// The first attempt loses its commit after writing pieces. The second loses the
+	// roster, which the first seems not to have written, and so writes no piece.
+	script := []world.Fault{{Late: time.Minute}, lost, lost}
+	var err error
+	r.world, err = world.New(r.load(`
+actors: [{name: in, type: input}, {name: it, type: tally}, {name: out, type: output}]
+links: [{from: in, to: it}, {from: it, to: out}]`), world.Options{Tuning: tuning, Fault: func(c *world.Call) (fault world.Fault) {
+		if c.Op == world.PutItem && len(script) > 0 {
+			fault, script = script[0], script[1:]
+		}
+		return fault
+	}})
+	must(err)
+	defer r.world.Close()
+	r.world.Send(0, "in", `{}`)
+	must(r.world.RunUntilQuiet(limit))
+	defer func() {
+		if problem := recover(); problem != nil {
+			t.Error(problem)
+		}
+	}()
+	r.checkStore(&expectation{}, false)
 }

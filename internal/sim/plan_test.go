@@ -23,6 +23,8 @@ type plan struct {
 	// patient runs wait for every timer. The others are drained, and may have timers
 	// so long that results do not rest on them.
 	patient bool
+	// outlastsFlush says that short timers will drop state after a flush has tidied.
+	outlastsFlush bool
 	// long asks for many events of one key.
 	long bool
 	// flaw is how the actor fragile fails on some events until it is mended, or "".

@@ -156,7 +156,9 @@ func (r *run) flushAgain(x *expectation) {
 		x.letters = nil
 		r.checkLetters(x)
 	}
-	w.Fault = nil
+	if w.Fault = nil; r.outlastsFlush {
+		must(w.RunUntil(w.Now() + time.Hour))
+	}
 	must(w.Drain(limit))
 	r.checkStore(x, true)
 	for _, s := range r.streams {

@@ -125,6 +125,7 @@ func addStats(p *plan, from, _ *stream) *stream {
 	s, spec := p.stateful(nil, from), "params: {field: v, emit: true}"
 	if s.hinted = s.grouped && p.oneIn(2); s.hinted {
 		spec += fmt.Sprintf(", timeout: {mode: exit, duration: %dms}", p.period())
+		p.outlastsFlush = true
 	}
 	s.model = func(p *part) {
 		first, least, greatest := 0, 0.0, 0.0
@@ -228,7 +229,9 @@ func addDedupe(p *plan, from, _ *stream) *stream {
 			known[e.number("v")] = true
 		}
 	}
-	return p.add(s, "dedupe", "params: {field: v, within: "+p.span(s)+"}")
+	within := p.span(s)
+	p.outlastsFlush = p.outlastsFlush || s.hinted
+	return p.add(s, "dedupe", "params: {field: v, within: "+within+"}")
 }
 
 func addSilence(p *plan, from, _ *stream) *stream {

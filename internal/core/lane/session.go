@@ -46,6 +46,7 @@ const maxAttempts = 5
 // withLane runs work on the lane's newest state, and again if that goes stale.
 func (r *Runtime) withLane(ctx context.Context, id ID, work func(*session) error) (err error) {
 	var previous *session
+	littered := false
 	for range maxAttempts {
 		s, openErr := r.openSession(ctx, id)
 		if openErr != nil {
@@ -54,7 +55,8 @@ func (r *Runtime) withLane(ctx context.Context, id ID, work func(*session) error
 		if previous != nil && errors.Is(err, errMissing) && s.token == previous.token {
 			return stuck(err)
 		}
-		if previous != nil && previous.littered {
+		// An attempt may end before it has recorded the litter of the one before.
+		if littered = littered || previous != nil && previous.littered; littered {
 			s.needSweep()
 		}
 		if err = work(s); !errors.Is(err, ErrConflict) && !errors.Is(err, errMissing) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-lambda-go/events"
 
@@ -61,7 +62,7 @@ func (m *mapping) invoke(batch []events.SQSMessage, abandon func()) (response ev
 	c.At, c.Invocation, c.Input = w.now, w.invocations, &events.SQSEvent{Records: batch}
 	fault := w.faultOf(&c)
 	if fault.Repeat > 0 {
-		w.At(w.now+fault.Repeat, func() { w.spawn(func() { _, _ = m.invoke(redelivered(batch), func() {}) }) })
+		m.repeat(fault.Repeat, batch)
 	}
 	if fault.Crash {
 		fault.Err = ErrKilled
@@ -93,6 +94,25 @@ func (m *mapping) invoke(batch []events.SQSMessage, abandon func()) (response ev
 	c.Took, c.Output, c.Err = min(w.now-c.At, m.Timeout), &response, cmp.Or(err, fault.Err)
 	w.observe(&c)
 	return response, c.Err
+}
+
+// repeat delivers a second copy of a batch. Like the first, it comes back until it is handled.
+func (m *mapping) repeat(after time.Duration, batch []events.SQSMessage) {
+	m.w.At(m.w.now+after, func() {
+		// A deployment may have replaced the mapping meanwhile.
+		current := slices.IndexFunc(m.w.mappings, func(other *mapping) bool { return other.address == m.address })
+		if current < 0 {
+			return
+		}
+		m := m.w.mappings[current]
+		m.w.spawn(func() {
+			batch := redelivered(batch)
+			response, err := m.invoke(batch, func() {})
+			if _, failed := m.Outcome(batch, response, err); len(failed) > 0 {
+				m.repeat(m.queue.Visibility, failed)
+			}
+		})
+	})
 }
 
 func redelivered(batch []events.SQSMessage) []events.SQSMessage {

@@ -30,6 +30,7 @@ func around(t testing.TB, inputParams, actor string, options world.Options) *wor
 func load(t testing.TB, inputParams, actor string) *pipeline.Pipeline {
 	t.Helper()
 	p, err := pipeline.Load(fmt.Appendf(nil, `
+lanes: 2
 actors: [{name: in, type: input, params: {%s}}, {name: it, %s}, {name: out, type: output}]
 links: [{from: in, to: it}, {from: it, to: out}]`, inputParams, actor), pipeline.Options{Builtins: catalog.Builtins(), Mode: core.ModeLambda})
 	must(t, err)
