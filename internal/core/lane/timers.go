@@ -72,7 +72,7 @@ func (r *Runtime) nextHop(record Record) (*addressed, error) {
 	}
 	id, err := parseID(p.Wake.Lane)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("timer message %s: %w", record.ID, err)
 	}
 	actor := r.Pipeline.Actor(id.Actor)
 	until := p.Wake.Due
