@@ -121,7 +121,7 @@ func withhold(t *testing.T) withheld {
 	release := r.hold("tally")
 	r.send(event(w.key, 10))
 	r.wait(time.Second)
-	w.packet = r.steal("tally")
+	w.packet = r.steal(r.Queue(queueOf("tally")))
 	release()
 	return w
 }
@@ -205,7 +205,27 @@ func TestPacketOfAnUnknownVersionWaitsInItsQueue(t *testing.T) {
 	w.expectDead()
 	defer w.hold("tally")()
 	w.wait(retry)
-	equal(t, "the first packet in the queue", w.steal("tally"), newer)
+	equal(t, "the first packet in the queue", w.steal(w.Queue(queueOf("tally"))), newer)
+}
+
+func TestPacketThatSQSGaveUpOnFillsItsGapWhenMovedBack(t *testing.T) {
+	r := start(t, line("first, type: relay", tallyByKey), unrecorded)
+	r.Fault = func(c *world.Call) (fault world.Fault) {
+		if invokes("tally")(c) {
+			fault.Err = world.ErrThrottled
+		}
+		return fault
+	}
+	r.send(event("a", 1))
+	must(t, r.Settle(5*day))
+	equal(t, "days of retries", r.Now()/day, 4)
+
+	r.Fault = nil
+	r.play(event("a", 10))
+	equal(t, "results", r.Results("out"), nil)
+	r.inject("tally", r.laneOf("it", "a"), r.steal(r.Undelivered(true)))
+	r.play()
+	r.expect(total("a", 1, 1), total("a", 2, 11))
 }
 
 func TestLostBlobIsSetAside(t *testing.T) {

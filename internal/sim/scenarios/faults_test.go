@@ -118,10 +118,10 @@ func (r *run) inject(function string, id lane.ID, body string) {
 
 func queueOf(function string) lane.Address { return lane.Address{Kind: lane.LaneQueue, Name: function} }
 
-// steal takes the first message out of the queue of a type.
-func (r *run) steal(function string) (body string) {
+// steal takes the first message out of a queue.
+func (r *run) steal(queue *cloud.Queue) (body string) {
 	r.t.Helper()
-	ctx, url := r.t.Context(), &r.Queue(queueOf(function)).URL
+	ctx, url := r.t.Context(), &queue.URL
 	out, err := r.Cloud.SQS.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{QueueUrl: url})
 	must(r.t, err)
 	m := out.Messages[0]

@@ -146,3 +146,56 @@ func TestUnsentResultsWaitForTheirLinkToReturn(t *testing.T) {
 	r.play(event("a", 2))
 	r.expect(total("a", 1, 1), total("a", 2, 3))
 }
+
+func TestRenamedActorStartsEmptyAndItsStateWaits(t *testing.T) {
+	r := start(t, line(tallyByKey), world.Options{})
+	r.play(event("a", 1))
+	id := r.laneOf("it", "a")
+	renamed := line(strings.Replace(tallyByKey, "it", "new", 1))
+	r.deploy(renamed)
+	r.send(event("a", 10))
+	must(t, r.RunUntilQuiet(day))
+	equal(t, "lanes of the old name", r.lanes("it"), lane.IDs(r.Pipeline, load(t, line(tallyByKey), "").Actor("it")))
+	equal(t, "removed", r.status(id).Removed, true)
+
+	r.deploy(line(tallyByKey))
+	r.play(event("a", 2))
+	r.expect(total("a", 1, 1), total("a", 1, 10), total("a", 2, 3))
+
+	r.deploy(renamed)
+	must(t, r.Runtime().Reset(t.Context(), "it"))
+	equal(t, "removed, after a reset", r.status(id).Removed, false)
+	r.deploy(line(tallyByKey))
+	r.play(event("a", 5))
+	equal(t, "the last result", r.results()[3:], []string{total("a", 1, 5)})
+}
+
+func TestTimersOutliveTheRemovalOfTheirActor(t *testing.T) {
+	delayed := line("it, type: timedelay, params: {delaySecs: 18000}")
+	for name, c := range map[string]struct {
+		back time.Duration
+		// prompt says that the lane needs an event, which follows the rollback.
+		prompt bool
+	}{
+		"back before one is due":    {back: 3 * time.Hour},
+		"back just after one was":   {back: 5*time.Hour + time.Minute, prompt: true},
+		"back long after both were": {back: day, prompt: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := start(t, delayed, world.Options{})
+			want := []string{event("a", 1), event("a", 2)}
+			r.Send(0, "in", want[0])
+			r.Send(2*time.Hour, "in", want[1])
+			r.play()
+			r.deploy(line())
+			must(t, r.RunUntil(c.back))
+			r.deploy(delayed)
+			if c.prompt {
+				want = append(want, event("a", 3))
+				r.send(want[2])
+			}
+			must(t, r.RunUntilQuiet(day))
+			r.expect(want...)
+		})
+	}
+}
