@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"path/filepath"
@@ -58,6 +59,7 @@ Programs can send events with POST /api/inputs/NAME.`,
 			return err
 		}
 		defer state.close()
+		a.stderr = &sharedWriter{to: a.stderr}
 		s := a.newSession(p)
 		if err := s.open(path, sessionFiles{dead: *dead, appending: true}); err != nil {
 			return err
@@ -73,6 +75,18 @@ Programs can send events with POST /api/inputs/NAME.`,
 		}))
 	}
 	return cmd
+}
+
+// sharedWriter lets the engine and the server both report.
+type sharedWriter struct {
+	mutex sync.Mutex
+	to    io.Writer
+}
+
+func (w *sharedWriter) Write(p []byte) (int, error) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return w.to.Write(p)
 }
 
 func listenOn(host string, port uint16) (net.Listener, error) {

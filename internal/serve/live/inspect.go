@@ -45,8 +45,11 @@ type census struct {
 // Status waits only briefly for a busy engine, and then gives the last counts.
 func (r *Run) Status(ctx context.Context) Status {
 	ctx, cancel := context.WithTimeout(ctx, 4*slice)
-	defer cancel()
-	_ = r.look(ctx, r.takeCensus)
+	go func() {
+		defer cancel()
+		_ = r.look(ctx, r.takeCensus) // Wait reports a failure
+	}()
+	<-ctx.Done()
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	status := r.status

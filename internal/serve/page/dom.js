@@ -38,7 +38,16 @@ export function patch(parent, ...children) {
   while (parent.childNodes.length > wanted.length) parent.lastChild.remove();
 }
 
+// cached builds an element with this id, unless the one on the page was built from the same things.
+export function cached(id, things, build) {
+  const builtFrom = JSON.stringify(things);
+  const old = document.getElementById(id);
+  return Object.assign(old?.builtFrom === builtFrom ? old.cloneNode() : build(), { builtFrom });
+}
+
 function morph(old, next) {
+  if (next.builtFrom && old.builtFrom === next.builtFrom) return;
+  old.builtFrom = next.builtFrom;
   if (old instanceof Text) {
     if (old.data !== next.data) old.data = next.data;
     return;

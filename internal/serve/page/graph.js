@@ -1,4 +1,4 @@
-import { h, svg } from './dom.js';
+import { cached, h, svg } from './dom.js';
 import { headHeight, layoutOf, subtitle } from './layout.js';
 import { selectActor, selectedActor, state, update } from './state.js';
 import { addActor, addLink, receiverName, senderName } from './structure.js';
@@ -8,8 +8,9 @@ import { button, empty, short } from './widgets.js';
 const fitting = { least: 0.7, most: 1.25 };
 
 export function graphView() {
-  const { outline, document: editable } = state.draft;
-  const { boxes, routes, width, height } = layoutOf(outline);
+  const { outline, problems, document: editable } = state.draft;
+  const layout = layoutOf(outline);
+  const { boxes, width, height } = layout;
   const room = document.getElementById('canvas')?.getBoundingClientRect() ?? { width, height };
   const scale = state.zoom ?? Math.max(Math.min((room.width - 2) / width, (room.height - 2) / height, fitting.most), fitting.least);
   const zoom = (label, sign, factor) =>
@@ -20,14 +21,19 @@ export function graphView() {
       h('span', { class: 'help grow' }, 'Select an actor to see what it holds, or to edit it. Drag between ports to link them.'),
       zoom('Zoom out', '−', 0.8), zoom('Zoom in', '+', 1.25), button('Fit', () => update({ zoom: null }))),
     h('div', { id: 'canvas', onpointermove: dragLink, onpointerup: stopLinking, onpointerleave: stopLinking },
-      boxes.length === 0 ? empty('There is no actor to draw.') : svg('svg', { viewBox: `0 0 ${width} ${height}`, width: width * scale, height: height * scale },
-        svg('marker', { id: 'arrow', viewBox: '0 0 8 8', refX: 7, refY: 4, markerWidth: 8, markerHeight: 8, markerUnits: 'userSpaceOnUse', orient: 'auto' },
-          svg('path', { d: 'M0,0L8,4L0,8z' })),
-        svg('g', {}, routes.map(linkView)),
-        svg('g', { 'aria-hidden': true }, routes.map(countView)),
-        svg('g', {}, boxes.map(actorView)),
-        state.linking && svg('path', { class: 'link near drawing', d: `M${state.linking.start}L${state.linking.end}` }))));
+      boxes.length === 0
+        ? empty('There is no actor to draw.')
+        : cached('drawing', [outline, problems, state.status.actors, state.selected, state.linking, scale], () => drawingView(layout, scale))));
 }
+
+const drawingView = ({ boxes, routes, width, height }, scale) =>
+  svg('svg', { id: 'drawing', viewBox: `0 0 ${width} ${height}`, width: width * scale, height: height * scale },
+    svg('marker', { id: 'arrow', viewBox: '0 0 8 8', refX: 7, refY: 4, markerWidth: 8, markerHeight: 8, markerUnits: 'userSpaceOnUse', orient: 'auto' },
+      svg('path', { d: 'M0,0L8,4L0,8z' })),
+    svg('g', {}, routes.map(linkView)),
+    svg('g', { 'aria-hidden': true }, routes.map(countView)),
+    svg('g', {}, boxes.map(actorView)),
+    state.linking && svg('path', { class: 'link near drawing', d: `M${state.linking.start}L${state.linking.end}` }));
 
 const trafficOf = name => (Object.hasOwn(state.status.actors, name) ? state.status.actors[name] : { links: {}, held: {}, dead: 0 });
 

@@ -27,12 +27,12 @@ export function sendView() {
   };
   return h('section', { id: 'send', 'aria-label': 'Send' },
     h('div', { class: 'row bar' },
-      h('h2', {}, 'Send to'),
+      h('h2', {}, input ? 'Send to' : 'Send'),
       input && select({ id: 'input', 'aria-label': 'Input', value: input, onchange: event => update({ input: event.target.value, sent: null }) }, inputs)),
-    !input ? empty('This pipeline makes its own events.') : h('div', { class: 'body' },
+    !input ? empty('This pipeline makes its own events.') : h('div', { class: 'body', 'data-key': input },
       h('textarea', {
         id: 'event', 'aria-label': 'Events', spellcheck: 'false', placeholder: '{"id": 1}\n\nOne JSON object or many. Ctrl+Enter sends.', value: typed(),
-        oninput: event => update({ events: state.events.set(input, event.target.value) }),
+        oninput: event => state.events.set(input, event.target.value),
         onkeydown: event => void (event.key === 'Enter' && (event.ctrlKey || event.metaKey) && send()),
       }),
       h('div', { class: 'row' },
