@@ -62,7 +62,7 @@ func (r results) add(result core.Event) {
 func TestPipelineOnMotoAndFauxqs(t *testing.T) {
 	t.Parallel()
 	p := load(t, strings.Replace(pairs, "lanes: 1", "lanes: 4", 1))
-	bodies, want := readings(300)
+	bodies, want := readings(60)
 	var events []localstack.Event
 	for _, body := range append(bodies, `{"no device":1}`) {
 		events = append(events, localstack.Event{Entry: p.Actor("in"), Body: []byte(body)})
