@@ -23,6 +23,8 @@ type loader struct {
 	// allowUnfilled is for a command that does not run the pipeline, and so needs
 	// no value for a required parameter or a secret.
 	allowUnfilled bool
+	// standInSecrets is for a command that runs the pipeline but calls no server.
+	standInSecrets bool
 }
 
 // newLoader adds --set to a command.
@@ -51,7 +53,7 @@ func (l *loader) options(path string, mode core.Mode) (pipeline.Options, error) 
 	values, err := l.values()
 	return pipeline.Options{
 		File: path, Builtins: catalog.Builtins(), Custom: l.app.custom, Mode: mode,
-		Set: values, Secret: secretFromEnvironment, AllowUnfilled: l.allowUnfilled,
+		Set: values, Secret: l.secret, AllowUnfilled: l.allowUnfilled,
 	}, err
 }
 
@@ -79,6 +81,14 @@ func (a *app) printProblems(err error) error {
 	}
 	fmt.Fprintln(a.stderr, problems)
 	return exitUsage
+}
+
+func (l *loader) secret(name string) (string, error) {
+	value, err := secretFromEnvironment(name)
+	if err != nil && l.standInSecrets {
+		return "unused", nil
+	}
+	return value, err
 }
 
 func secretFromEnvironment(name string) (string, error) {

@@ -43,6 +43,7 @@ func (a *app) commands() []*cobra.Command {
 		a.serveCommand(),
 
 		// Deploy and operate it.
+		a.costCommand(),
 		a.buildCommand(),
 		a.diffCommand(),
 		a.upCommand(),

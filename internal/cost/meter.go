@@ -127,3 +127,13 @@ func actorOf(lane string) string {
 	}
 	return Shared
 }
+
+func (b Bill) times(factor float64) Bill {
+	scaled := Bill{}
+	for payer, used := range b {
+		var u Usage
+		u.add(used, factor)
+		scaled[payer] = u
+	}
+	return scaled
+}

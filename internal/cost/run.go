@@ -35,6 +35,8 @@ type Load struct {
 	MaxInvocations int
 	// Adjust may change the resources before they are deployed.
 	Adjust func(*stack.Resources)
+	// Inspect, if set, sees the world at the end.
+	Inspect func(*world.World)
 }
 
 // Run is what a load came to. Its bill has the inputs' receives and deletes and
@@ -103,6 +105,9 @@ func Measure(ctx context.Context, p *pipeline.Pipeline, load Load) (*Run, error)
 	r.world.Observe = nil // reading the dead letters is no part of the bill
 	for _, output := range p.Outputs() {
 		r.Results[output.Name] = r.world.Results(output.Name)
+	}
+	if load.Inspect != nil {
+		load.Inspect(r.world)
 	}
 	r.SetAside, err = r.world.DeadLetters()
 	run := r.Run // a copy, which does not keep the world alive
@@ -223,6 +228,8 @@ func (r *runner) isEmpty(kind lane.QueueKind) bool {
 	})
 }
 
-func runsForEver(a *pipeline.Actor) bool { return a.Timeout != nil && !a.Timeout.Exit }
+func runsForEver(a *pipeline.Actor) bool {
+	return a.NeedsStart() || a.Timeout != nil && !a.Timeout.Exit
+}
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
