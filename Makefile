@@ -72,7 +72,15 @@ need-docker:
 
 .PHONY: bench bench-local
 
-bench: bench-local bench-bootstrap
+bench: bench-local bench-cost
+
+.PHONY: bench-cost
+
+bench-cost: bench-bootstrap
+	go run ./bench/cost targets variants scale
+	go test -count=1 -timeout 1h -v -run TestMeterAgrees ./internal/cost -full
+	go run ./bench/cost rates > bench/cost/rates.csv
+	go run -C bench/cost/plot . ../rates.csv ../../../docs/cost.png
 
 bench-local: build
 	go build -C bench/benthos -o ../../bin/benthos .

@@ -1,0 +1,83 @@
+// Cost prints the figures for AWS in docs/performance.md.
+//
+//	cost [-events N] targets|variants|scale|rates ...
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/polyp-run/polyp/internal/cost"
+	"github.com/polyp-run/polyp/internal/cost/workload"
+)
+
+var prices = cost.ListPrices()
+
+func main() {
+	events := flag.Int("events", 2_000_000, "the events in the longest run of scale")
+	flag.Parse()
+	parts := map[string]func(){"targets": targets, "variants": variants, "scale": func() { scale(*events) }, "rates": rates}
+	for _, name := range flag.Args() {
+		if parts[name] == nil {
+			log.Fatalf("there is no part %q; there are targets, variants, scale and rates", name)
+		}
+		parts[name]()
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
+}
+
+func check(w workload.Workload, run *cost.Run) {
+	if err := w.Check(run.Results["out"]); err != nil {
+		log.Fatalf("%s: %v", w.Name, err)
+	}
+}
+
+const header = "\n| Workload | $ a million | Lambda | Logs | Idle polls a month | Standard, FIFO, read and write units a million | Longest wait |\n|---|--:|--:|--:|--:|---|--:|"
+
+func row(w workload.Workload) *cost.Run {
+	run := must(w.Measure(context.Background()))
+	used, standing := run.PerMillion(), cost.Standing(must(w.Pipeline()))
+	fmt.Printf("| %s | %.3f | %.3f | %.3f | %.2f | %.0f | %s |\n", w.Name, workload.Dollars(run), prices.Of(used, cost.Lambda),
+		prices.Of(used, cost.CloudWatch), prices.Of(standing, cost.SQS), used[:cost.S3Get], run.Latency.Longest.Round(time.Millisecond))
+	return run
+}
+
+func targets() {
+	fmt.Println(header)
+	for _, w := range []workload.Workload{workload.C1, workload.C2, workload.C3, workload.C4} {
+		run := row(w)
+		if check(w, run); workload.Dollars(run) > w.Target {
+			log.Fatalf("%s misses its target of %.2f", w.Name, w.Target)
+		}
+	}
+}
+
+func variants() {
+	fmt.Println(header)
+	for _, fuse := range []bool{false, true} {
+		w := workload.Stages(fuse)
+		w.Name, w.Events, w.Keys, w.Rate = w.Name+", 1/s", 2_000, 10, 1
+		row(w)
+	}
+	for _, fuse := range []bool{false, true} {
+		row(workload.Stages(fuse))
+	}
+	byDevice := workload.C4
+	byDevice.Name, byDevice.ByDevice = "C4, a message group for each device", true
+	for _, w := range []workload.Workload{
+		workload.Windows("C1, batches of 1,000", "batchSize: 1000", "", 100),
+		workload.Windows("C1, batches of 100", "batchSize: 100", "", 100),
+		byDevice,
+	} {
+		check(w, row(w))
+	}
+}

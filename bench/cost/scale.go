@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
+	"github.com/polyp-run/polyp/internal/cost"
+	"github.com/polyp-run/polyp/internal/cost/workload"
+	"github.com/polyp-run/polyp/internal/sim/world"
+	"github.com/polyp-run/polyp/internal/stack"
+)
+
+// scale changes one of C1's sizes at a time.
+func scale(events int) {
+	fmt.Println("\n| Events | Keys | Window | $ a million | CPU µs an event | Table MB | Cached MB, all environments |\n|--:|--:|--:|--:|--:|--:|--:|")
+	keys := max(1, events/2000)
+	for _, size := range [][3]int{
+		{events / 100, keys, 100}, {events / 10, keys, 100}, {events, keys, 100},
+		{events, 10 * keys, 100}, {events, 100 * keys, 100}, {events, 1000 * keys, 100},
+		{events, keys, 1000},
+	} {
+		w := workload.Windows("scale", "", "", size[2])
+		w.Events, w.Keys = size[0], size[1]
+		var cpu time.Duration
+		var table, cached float64
+		runtime.GC()
+		start := cpuTime()
+		run := must(cost.Measure(context.Background(), must(w.Pipeline()), cost.Load{Events: w.Each, Inspect: func(end *world.World) {
+			cpu, table, cached = cpuTime()-start, tableMB(end), cachedMB(end)
+		}}))
+		check(w, run)
+		fmt.Printf("| %d | %d | %d | %.3f | %.0f | %.1f | %.0f |\n", w.Events, w.Keys, w.Window,
+			workload.Dollars(run), float64(cpu.Microseconds())/float64(w.Events), table, cached)
+	}
+}
+
+// cpuTime includes the simulated services' own.
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+func tableMB(w *world.World) (mb float64) {
+	for _, item := range w.Cloud.DynamoDB.Items(stack.TableName(world.Stack)) {
+		for _, value := range item {
+			if data, ok := value.(*types.AttributeValueMemberB); ok {
+				mb += float64(len(data.Value)) / 1e6
+			}
+		}
+	}
+	return mb
+}
+
+// cachedMB is the heap that is freed when a deployment ends the warm environments.
+func cachedMB(w *world.World) float64 {
+	before := heapMB()
+	w.Close()
+	must(0, w.Deploy(w.Pipeline))
+	return before - heapMB()
+}
+
+func heapMB() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc) / 1e6
+}
