@@ -53,6 +53,9 @@ func (*stats) Timeout(c core.Context) error {
 	return nil
 }
 
+// TimeoutOnlyResets lets a long silence cost one timeout, and not one for each period.
+func (*stats) TimeoutOnlyResets() {}
+
 func (*stats) Show(c core.Context) core.Event { return core.State[statsState](c).object().event() }
 
 func (s *statsState) object() object {

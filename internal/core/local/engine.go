@@ -151,6 +151,7 @@ func (e *Engine) Advance(now int64) error {
 		if n := e.earliest(); e.due <= now {
 			e.now = max(e.now, e.due)
 			n.lane.SetTime(e.now)
+			n.lane.SetHorizon(now)
 			n.lane.Tick()
 			e.pass(n)
 		}

@@ -105,6 +105,7 @@ type Lane struct {
 	backing Backing
 	origin  int64
 	now     int64
+	horizon int64
 
 	// slots holds every key if there is no backing, and otherwise those touched since the last Save.
 	slots table

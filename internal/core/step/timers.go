@@ -58,10 +58,32 @@ func (l *Lane) runWake(s *slot) {
 }
 
 func (l *Lane) startTimeout(s *slot) {
-	if timeout := l.actor.Timeout; timeout != nil && s.timeout == Never && !s.exited {
+	timeout := l.actor.Timeout
+	if timeout == nil || s.exited {
+		return
+	}
+	switch every := max(1, timeout.Every.Milliseconds()); {
+	case s.timeout == Never:
 		s.timeout = l.now + timeout.Every.Milliseconds()
+	case s.timeout-l.now > every && l.skipsTimeouts():
+		// The key was not silent all the way to the horizon after all.
+		s.timeout -= (s.timeout - l.now - 1) / every * every
 	}
 }
+
+// resetter is an actor whose timeout only empties its state, so that a second one
+// with no event in between does nothing.
+type resetter interface{ TimeoutOnlyResets() }
+
+// skipsTimeouts is false with fire patterns, since an expiry can fire the actor with no arrival.
+func (l *Lane) skipsTimeouts() bool {
+	_, resets := l.worker.instance.(resetter)
+	return resets && l.actor.Patterns == nil
+}
+
+// SetHorizon says how far the clock is about to move, so that timeouts which would
+// do nothing on the way can be skipped. It changes no result.
+func (l *Lane) SetHorizon(at int64) { l.horizon = at }
 
 func (l *Lane) runTimeout(s *slot) {
 	due, timeout := s.timeout, l.actor.Timeout
@@ -73,8 +95,11 @@ func (l *Lane) runTimeout(s *slot) {
 	l.runUnprompted(s, "timeout", due, handler.Timeout)
 	if timeout.Exit {
 		l.exit(s)
-	} else {
-		s.timeout = due + max(1, timeout.Every.Milliseconds())
+		return
+	}
+	every := max(1, timeout.Every.Milliseconds())
+	if s.timeout = due + every; l.horizon > due && l.skipsTimeouts() {
+		s.timeout += (l.horizon - due) / every * every
 	}
 }
 
