@@ -17,11 +17,16 @@ type endpointRun struct {
 	session *session
 }
 
-// runEndpoint runs the session through the Lambda handlers, on the emulator at url.
-func runEndpoint(ctx context.Context, s *session, url string) error {
+func checkEndpoint(ctx context.Context, url string) error {
 	if err := localstack.CheckURL(url); err != nil {
 		return usageError{err}
 	}
+	_, err := localstack.Connect(ctx, url)
+	return err
+}
+
+// runEndpoint runs the session through the Lambda handlers, on the emulator at url.
+func runEndpoint(ctx context.Context, s *session, url string) error {
 	r := &endpointRun{session: s}
 	held, err := localstack.Run(ctx, localstack.RunOptions{
 		Pipeline: s.pipeline, Endpoint: url, Feed: r.feed, OnResults: r.print, OnDead: r.setAside,

@@ -64,7 +64,13 @@ saved count twice. Ctrl-C saves, and says at which line it stopped.`,
 			return err
 		}
 		defer state.close()
-		files.appending = state.given()
+		files.appending, files.state = state.given(), state.file()
+		if remote {
+			// No file is emptied for a run that cannot start.
+			if err := checkEndpoint(cmd.Context(), endpoint); err != nil {
+				return err
+			}
+		}
 		if err := s.open(args[0], files); err != nil {
 			return err
 		}

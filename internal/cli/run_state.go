@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -38,6 +39,14 @@ func (f *stateFolder) open() (err error) {
 		f.store, err = disk.Open(f.dir)
 	}
 	return err
+}
+
+// file returns the path of the open store, or "".
+func (f *stateFolder) file() string {
+	if f.store == nil {
+		return ""
+	}
+	return filepath.Join(f.dir, "state.db")
 }
 
 // close has nothing to write, since every commit was synced.

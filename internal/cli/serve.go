@@ -61,7 +61,7 @@ Programs can send events with POST /api/inputs/NAME.`,
 		defer state.close()
 		a.stderr = &sharedWriter{to: a.stderr}
 		s := a.newSession(p)
-		if err := s.open(path, sessionFiles{dead: *dead, appending: true}); err != nil {
+		if err := s.open(path, sessionFiles{dead: *dead, appending: true, state: state.file()}); err != nil {
 			return err
 		}
 		return s.finish(serveUntilStopped(cmd.Context(), socket, s, state, &serve.Server{

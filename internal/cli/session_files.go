@@ -22,14 +22,18 @@ type sessionFiles struct {
 	labelled bool
 	// appending keeps what the files hold, for a run that carries on from another.
 	appending bool
+	// state is the file in the folder of --state, if there is one.
+	state string
 }
 
 // open opens all that the session writes. No file is emptied or left created
 // unless all of them are good.
 func (s *session) open(pipelinePath string, files sessionFiles) error {
 	d := &destinations{stdout: s.app.stdout, appending: files.appending}
-	if info, err := os.Stat(pipelinePath); err == nil {
-		d.read = append(d.read, info)
+	for _, path := range []string{pipelinePath, files.state} {
+		if info, err := os.Stat(path); err == nil {
+			d.read = append(d.read, info)
+		}
 	}
 	for _, source := range s.sources {
 		d.read = append(d.read, source.info)
@@ -49,9 +53,6 @@ func (s *session) open(pipelinePath string, files sessionFiles) error {
 }
 
 func (s *session) route(d *destinations, files sessionFiles) (routes []events.Route, err error) {
-	if err := d.checkLogs(s.pipeline); err != nil {
-		return nil, err
-	}
 	named, err := parseAssignments("output", files.outputs, s.pipeline.Outputs())
 	if err != nil {
 		return nil, err
@@ -81,7 +82,7 @@ func (s *session) route(d *destinations, files sessionFiles) (routes []events.Ro
 		}
 		s.dead = bufio.NewWriter(to)
 	}
-	return routes, nil
+	return routes, d.checkLogs(s.pipeline)
 }
 
 // destinations opens files for writing, each once however its path is spelt.
@@ -129,13 +130,16 @@ func (d *destinations) open(path string) (io.Writer, error) {
 	return file, nil
 }
 
-// checkLogs keeps a log actor from emptying a file that the run reads.
+// checkLogs keeps a log actor from emptying a file that the run reads or has opened.
 func (d *destinations) checkLogs(p *pipeline.Pipeline) (err error) {
 	for _, actor := range p.Actors {
 		if actor.Type.Name == connectors.LogType.Name {
 			path := actor.New().(*connectors.Log).File
 			info, _ := os.Stat(path)
 			err = cmp.Or(err, d.checkNotRead(path, info))
+			if isRegular(info) && slices.ContainsFunc(d.files, func(file *os.File) bool { return os.SameFile(info, infoOf(file)) }) {
+				err = cmp.Or(err, usagef("%s is the file of the log actor %s, so nothing else can be written to it", path, actor.Name))
+			}
 		}
 	}
 	return err
