@@ -132,6 +132,11 @@ func (r *run) finish(ctx context.Context) ([]local.Held, error) {
 	if err := r.stack.AwaitBacklog(ctx, 0); err != nil {
 		return nil, err
 	}
+	for _, generator := range local.Generators(r.Pipeline) {
+		if err := r.awaitGenerator(ctx, generator); err != nil {
+			return nil, err
+		}
+	}
 	if err := r.stack.Drain(ctx, true); err != nil {
 		return nil, err
 	}
@@ -145,6 +150,19 @@ func (r *run) finish(ctx context.Context) ([]local.Held, error) {
 		}
 	}
 	return totals.Held, nil
+}
+
+func (r *run) awaitGenerator(ctx context.Context, generator *pipeline.Actor) error {
+	// One that has not started looks finished, and starting it twice does nothing.
+	start := func(lane.ID) lane.Command { return lane.Command{Kind: lane.Start} }
+	if err := r.stack.Command(ctx, []lane.ID{{Actor: generator.Name}}, start); err != nil {
+		return err
+	}
+	runtime, hasInput := r.stack.Runtime(), len(r.Pipeline.Entries()) > 0
+	return until(ctx, func() (bool, error) {
+		view, _, err := runtime.View(ctx, generator, "")
+		return !local.PutsOffEnd(view, hasInput), err
+	})
 }
 
 func (r *run) awaitResults(ctx context.Context, output lane.Address, due int) error {

@@ -195,6 +195,18 @@ func TestTimeWindowClosesWhileTheInputIsSilent(t *testing.T) {
 	equal(t, map[string][]string{"out/": {`{"data":[{"n":1}]}`}}, o.Results)
 }
 
+func TestTheEndOfInputWaitsForACountedGenerator(t *testing.T) {
+	t.Parallel()
+	p := load(t, `
+actors:
+  - {name: in, type: input}
+  - {name: five, type: generator, params: {format: {}, timer: {rate: 10, times: 5, delay: 500}}}
+  - {name: endless, type: generator, params: {format: {}, timer: {rate: 1}}}
+  - {name: out, type: output}
+links: [{from: five, to: out}]`)
+	equal(t, map[string]int{"out": 5}, runAt(t, endpoint, p, nil).counts())
+}
+
 func TestLargeEventsAndResultsArriveWhole(t *testing.T) {
 	t.Parallel()
 	p := load(t, threeStages)

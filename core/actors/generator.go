@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/polyp-run/polyp/core"
 	"github.com/polyp-run/polyp/core/actors/internal/number"
@@ -36,9 +35,9 @@ type generator struct {
 }
 
 type generatorTimer struct {
-	Rate  float64       `param:"rate" label:"Rate" doc:"Events a second, up to a million."`
-	Times *int64        `param:"times" label:"Times" doc:"How many events to emit. Without it there is no end."`
-	Delay time.Duration `param:"delay" label:"Delay" default:"0" doc:"The wait before the first event."`
+	Rate  float64     `param:"rate" label:"Rate" doc:"Events a second, up to a million."`
+	Times *int64      `param:"times" label:"Times" doc:"How many events to emit. Without it there is no end."`
+	Delay core.Extent `param:"delay" label:"Delay" default:"0" doc:"The wait before the first event. A negative one is none."`
 }
 
 type generatorState struct {
@@ -117,7 +116,7 @@ func (*generator) Handle(core.Context, core.Event) error { return nil }
 
 func (g *generator) Start(c core.Context) error {
 	s := core.State[generatorState](c)
-	s.First = c.Now() + max(g.Timer.Delay.Milliseconds(), 0)
+	s.First = c.Now() + max(g.Timer.Delay.N, 0)
 	if !g.finished(s) {
 		c.WakeAt(s.First)
 	}
@@ -150,6 +149,6 @@ func (g *generator) Show(c core.Context) core.Event {
 		times = strconv.AppendInt(nil, max(*g.Timer.Times, 0), 10)
 	}
 	return newObject(len(g.Format)).value(`"rate"`, core.Number(g.Timer.Rate)).value(`"times"`, times).
-		integer(`"delay"`, max(g.Timer.Delay.Milliseconds(), 0)).value(`"format"`, g.Format).
+		integer(`"delay"`, max(g.Timer.Delay.N, 0)).value(`"format"`, g.Format).
 		integer(`"count"`, core.State[generatorState](c).Count).event()
 }

@@ -35,6 +35,8 @@ type localRun struct {
 	// durable says that the engine has a state folder, and committed when it last wrote there.
 	durable   bool
 	committed time.Time
+	// flushes says that the end of input will be applied.
+	flushes bool
 	// reached holds the line of the last item taken from each source.
 	reached []int
 	// drained says that the run has ended with no event held.
@@ -64,7 +66,7 @@ func runLocally(interrupt context.Context, s *session, state *stateFolder, flush
 	}
 	r := &localRun{
 		session: s, engine: engine, slow: slices.ContainsFunc(s.pipeline.Actors, isCaller),
-		durable: state.given(), reached: make([]int, len(s.sources)),
+		durable: state.given(), flushes: flush, reached: make([]int, len(s.sources)),
 	}
 	if len(s.sources) > 0 {
 		r.batches = s.read(ctx)
@@ -129,7 +131,7 @@ func isCaller(actor *pipeline.Actor) bool {
 func (r *localRun) untilEndOfInput(interrupt context.Context) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for r.batches != nil || r.listening.running > 0 || len(r.sources) == 0 && r.generating() {
+	for r.batches != nil || r.listening.running > 0 || r.generating() {
 		if err := r.commitUnlessBusy(); err != nil {
 			return err
 		}
@@ -160,16 +162,16 @@ func (r *localRun) untilEndOfInput(interrupt context.Context) error {
 	return nil
 }
 
-// generating reports whether an actor that makes its own events has more to come.
+// generating reports whether the run must go on for an actor that makes its own events.
 func (r *localRun) generating() bool {
-	for _, actor := range r.pipeline.Actors {
-		if actor.Type.Source && actor.NeedsStart() {
-			if view, _ := r.engine.View(actor, ""); view.NextTimer != nil {
-				return true
-			}
-		}
+	hasInput := len(r.sources) > 0
+	if hasInput && !r.flushes {
+		return false // the next run carries on
 	}
-	return false
+	return slices.ContainsFunc(local.Generators(r.pipeline), func(actor *pipeline.Actor) bool {
+		view, _ := r.engine.View(actor, "")
+		return local.PutsOffEnd(view, hasInput)
+	})
 }
 
 func (r *localRun) feed(interrupt context.Context, batch events.Batch) error {

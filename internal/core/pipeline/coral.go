@@ -32,6 +32,9 @@ func (l *loader) fromCoral(root *document.Node) *document.Node {
 	actor := without(attributes, "input", "name")
 	actor.Kind = document.Map
 	actor.Members = append(actor.Members, b.text("name", name))
+	if name == "zscore" {
+		b.groupByItsParam(actor)
+	}
 	ordered := document.Member{Key: "ordered", Value: &document.Node{Kind: document.Bool, Line: attributes.Line, Text: "true"}}
 	actors := []*document.Node{
 		b.object(b.text("name", "in"), b.text("type", InputType.Name), document.Member{Key: "params", Value: b.object(ordered)}),
@@ -61,6 +64,20 @@ func (line nodeMaker) list(key string, items ...*document.Node) document.Member 
 
 func (line nodeMaker) object(members ...document.Member) *document.Node {
 	return &document.Node{Kind: document.Map, Line: int(line), Members: members}
+}
+
+// groupByItsParam turns params.by into group.by. In Coral it names the group
+// whose statistics to collect, and an actor that stands alone keeps its own.
+func (line nodeMaker) groupByItsParam(actor *document.Node) {
+	params := actor.Get("params")
+	if params == nil || actor.Get("group") != nil || actor.Get("collect") != nil {
+		return
+	}
+	if by := params.Get("by"); by != nil && by.Kind == document.String && by.Text != "" {
+		actor.Members = append(without(actor, "params").Members,
+			document.Member{Key: "params", Value: without(params, "by")},
+			document.Member{Key: "group", Value: line.object(document.Member{Key: "by", Value: by})})
+	}
 }
 
 // without returns a copy of a map that lacks some keys.
