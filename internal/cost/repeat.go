@@ -36,6 +36,7 @@ const noiseField = "_"
 
 func newRepeater(p *pipeline.Pipeline, sample []Event) *repeater {
 	r := &repeater{sample: sample, noise: compressedSize(sample)}
+	var kept []core.Path
 	for _, f := range fieldsOf(p) {
 		path, found := f.in(sample)
 		switch {
@@ -47,10 +48,13 @@ func newRepeater(p *pipeline.Pipeline, sample []Event) *repeater {
 		case f.role == identity || f.role == joinKey && r.keysAreUsedOnce(path):
 			r.renew(path)
 		default:
-			r.notef("The field %s keeps the sample's %d values. More keys cost more.", path, len(r.counts(path, nil)))
+			kept = append(kept, path)
 		}
 	}
 	r.renewPartners(p)
+	for _, path := range slices.DeleteFunc(kept, r.isRenewed) {
+		r.notef("The field %s keeps the sample's %d values. More keys cost more.", path, len(r.counts(path, nil)))
+	}
 	r.notef("Repeated events carry %d random bytes in a field %s, so that they compress no better than the sample.", r.noise, noiseField)
 	return r
 }

@@ -29,7 +29,7 @@ type Event struct {
 // Load is the traffic of a run.
 type Load struct {
 	Events iter.Seq[Event]
-	// Rate is events a second. With 0, all are waiting at the start.
+	// Rate is events a second. With 0 they are a backlog.
 	Rate float64
 	// MaxInvocations, if not 0, ends the events early.
 	MaxInvocations int
@@ -160,7 +160,18 @@ func (r *runner) callOut(actor *pipeline.Actor, _ string, request core.Event) (r
 	return reply, r.world.CallOut(func() { r.OutsideCalls++ })
 }
 
+// drainRate is how fast pollers take a backlog from standard inputs. The world's
+// receives take no time, which would let a lane commit a whole backlog at once.
+// It is 0 for ordered inputs, whose message groups set the pace.
+func drainRate(p *pipeline.Pipeline) float64 {
+	if slices.ContainsFunc(p.Entries(), (*pipeline.Actor).Ordered) {
+		return 0
+	}
+	return float64(len(p.Entries())) * 10 / receiveEvery.Seconds()
+}
+
 func (r *runner) feed(load Load) error {
+	load.Rate = cmp.Or(load.Rate, drainRate(r.world.Pipeline))
 	for event := range load.Events {
 		at := r.Span.Truncate(receiveEvery)
 		if at > r.world.Now() {
@@ -173,7 +184,7 @@ func (r *runner) feed(load Load) error {
 		}
 		r.world.SendMessage(at, event.Input, cloud.Message{Body: string(event.Body), Group: event.Group})
 		if r.Events++; load.Rate > 0 {
-			r.Span = time.Duration(float64(r.Events) / load.Rate * float64(time.Second))
+			r.Span = time.Duration(float64(r.Events) * float64(time.Second) / load.Rate)
 		}
 	}
 	return r.runUntil(r.Span)

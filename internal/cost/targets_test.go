@@ -31,8 +31,8 @@ func TestTargets(t *testing.T) {
 		// most is standard requests, FIFO requests, read units and write units for a million events.
 		most cost.Usage
 	}{
-		{workload.C1, 0, cost.Usage{205_000, 2_000, 10_000, 75_000}},
-		{workload.C2, 0, cost.Usage{255_000, 2_000, 10_000, 85_000}},
+		{workload.C1, 0, cost.Usage{207_000, 8_000, 35_000, 235_000}},
+		{workload.C2, 0, cost.Usage{255_000, 9_000, 25_000, 100_000}},
 		{shortened(workload.C3, 3_000, 15), 1, cost.Usage{2_100_000, 3_050_000, 1_100_000, 1_350_000}},
 		{shortened(workload.C4, 20_000, 100), 10, cost.Usage{6_000, 800_000, 700_000, 830_000}},
 	} {

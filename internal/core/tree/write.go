@@ -21,7 +21,7 @@ type Shape struct {
 }
 
 // DefaultShape suits DynamoDB, where a byte costs twenty times as much to write as to read.
-var DefaultShape = Shape{NodeWeight: 1 << 20, Fanout: 32, Tier: 8, Budget: 8 << 20}
+var DefaultShape = Shape{NodeWeight: 2 << 20, Fanout: 32, Tier: 16, Budget: 8 << 20}
 
 // Apply adds a batch to the inline changes.
 func (t *Tree) Apply(batch *Batch) {

@@ -78,7 +78,7 @@ func (m *mapping) poll() {
 	place := 0
 	switch {
 	case len(m.open) > 0 && m.w.now >= m.open[0].windowEnd:
-	case len(m.open) < max(m.w.Pollers, 1) && m.free > 0:
+	case m.startsBatch():
 		first := m.receive(m.BatchSize)
 		if len(first) == 0 {
 			return
@@ -95,6 +95,16 @@ func (m *mapping) poll() {
 		m.open = slices.Delete(m.open, place, place+1)
 		m.w.spawn(func() { m.serve(g.records) })
 	}
+}
+
+// startsBatch spreads the pollers' windows evenly. In step, their packets would
+// reach a lane together and share one commit.
+func (m *mapping) startsBatch() bool {
+	if len(m.open) == 0 {
+		return true
+	}
+	sinceLast := m.w.now + m.BatchWindow - m.open[len(m.open)-1].windowEnd
+	return m.free > 0 && len(m.open) < m.w.Pollers && sinceLast >= m.BatchWindow/time.Duration(m.w.Pollers)
 }
 
 func (m *mapping) receive(most int) (records []events.SQSMessage) {
