@@ -74,7 +74,7 @@ func variants() {
 	byDevice := workload.C4
 	byDevice.Name, byDevice.ByDevice = "C4, a message group for each device", true
 	for _, w := range []workload.Workload{
-		workload.Windows("C1, batches of 1,000", "batchSize: 1000", "", 100),
+		workload.Windows("C1, batchWindow: 20s", "batchWindow: 20s", "", 100),
 		workload.Windows("C1, batches of 100", "batchSize: 100", "", 100),
 		byDevice,
 	} {
