@@ -17,10 +17,16 @@ type account struct {
 	Waiting []message
 	// Unsent is what the lanes had committed and could not send.
 	Unsent []message
+	// Called holds the ids of the outside calls that were begun.
+	Called []string `json:",omitempty"`
 	// ItemBytes is where a piece was split.
 	ItemBytes int
 
 	sendsFail bool
+}
+
+func newAccount() *account {
+	return &account{Now: start, Table: table{}, Bucket: bucket{}, ItemBytes: lane.MaxItemBytes}
 }
 
 type message struct {

@@ -1,11 +1,8 @@
 package formats
 
 import (
-	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -43,7 +40,9 @@ func TestFreeze(t *testing.T) {
 	if !*freeze {
 		t.Skip("needs -freeze")
 	}
-	r := run(t, &account{Now: start, Table: table{}, Bucket: bucket{}, ItemBytes: lane.MaxItemBytes}, 1)
+	p, err := samplePipeline()
+	must(t, err)
+	r := run(t, p, newAccount(), 1)
 	must(t, r.manifest().Publish(t.Context(), r.Table))
 	r.begin()
 	var inFlight []message
@@ -78,13 +77,7 @@ func TestFreeze(t *testing.T) {
 	// A pointer to a blob, and a packet from a source. Wake-ups are already waiting.
 	inFlight = slices.Concat(inFlight, interrupted, sends("readings", reading(2, 3)), sends("readings", reading(3, 3)))
 	r.Waiting = append(r.Waiting, inFlight...)
-
-	data, err := json.MarshalIndent(r.account, "", " ")
-	must(t, err)
-	file, err := os.OpenFile(samplePath, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	must(t, err)
-	_, err = file.Write(append(data, '\n'))
-	must(t, errors.Join(err, file.Close()))
+	r.save(samplePath)
 }
 
 func (r *running) letters() (all []lane.Letter) {

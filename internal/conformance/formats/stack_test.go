@@ -3,6 +3,7 @@ package formats
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -42,26 +43,42 @@ type running struct {
 	errors []error
 	// only, if set, is the one lane whose packets are delivered.
 	only string
+	// receives is the count of deliveries that each packet claims.
+	receives int
 }
 
-func run(t testing.TB, a *account, seed byte) *running {
-	p, err := samplePipeline()
-	must(t, err)
+func run(t testing.TB, p *pipeline.Pipeline, a *account, seed byte) *running {
 	// A small shape gives a few events a tree with indexes.
 	tuning := lane.DefaultTuning
 	tuning.Shape, tuning.HeadBytes = tree.Shape{NodeWeight: 600, Fanout: 3, Tier: 3, Budget: 1 << 20}, 400
-	return &running{account: a, t: t, runtime: lane.New(lane.Config{
+	return &running{account: a, t: t, receives: 1, runtime: lane.New(lane.Config{
 		Pipeline: p, Store: a.Table, Sender: a, Blobs: a.Bucket, Tuning: tuning, Random: rand.NewChaCha8([32]byte{seed}),
 		Clock: func() time.Time { a.Now++; return time.UnixMilli(a.Now) },
 	})}
 }
 
 func resume(t testing.TB) *running {
-	data, err := os.ReadFile(samplePath)
+	p, err := samplePipeline()
+	must(t, err)
+	return run(t, p, load(t, samplePath), 2)
+}
+
+func load(t testing.TB, path string) *account {
+	data, err := os.ReadFile(path)
 	must(t, err)
 	var a account
 	must(t, json.Unmarshal(data, &a))
-	return run(t, &a, 2)
+	return &a
+}
+
+// save refuses to replace a sample.
+func (r *running) save(path string) {
+	data, err := json.MarshalIndent(r.account, "", " ")
+	must(r.t, err)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	must(r.t, err)
+	_, err = file.Write(append(data, '\n'))
+	must(r.t, errors.Join(err, file.Close()))
 }
 
 // invocation has its deadline on the account's clock.
@@ -93,7 +110,7 @@ func (r *running) deliver(messages ...message) {
 		} else if r.only != "" && m.Group != r.only {
 			continue
 		}
-		for _, failure := range handle(r.invocation(), []lane.Record{{ID: m.ID, Group: m.Group, Body: m.Body, Sent: start, Receives: 1}}) {
+		for _, failure := range handle(r.invocation(), []lane.Record{{ID: m.ID, Group: m.Group, Body: m.Body, Sent: start, Receives: r.receives}}) {
 			r.errors = append(r.errors, failure.Err)
 		}
 	}
