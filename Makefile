@@ -68,13 +68,11 @@ localstack-down: need-docker
 need-docker:
 	$(if $(shell docker info >/dev/null 2>&1 && echo running),,$(error LocalStack needs a running Docker engine; make demo needs none))
 
-# Benchmarks. Each prints the tables of docs/performance.md. Benthos is built in a module of its own.
+# Benchmarks. Each prints the tables of docs/performance.md. Benthos and the plot are modules of their own.
 
-.PHONY: bench bench-local
+.PHONY: bench bench-local bench-cost
 
 bench: bench-local bench-cost
-
-.PHONY: bench-cost
 
 bench-cost: bench-bootstrap
 	go run ./bench/cost targets variants scale
@@ -88,17 +86,17 @@ bench-local: build
 
 # Checks. TAGS lists every build tag that guards tests, so that none goes unchecked.
 
-TAGS := templates,install,localstack,conformance,browser,breaks
+TAGS    := templates,install,localstack,conformance,browser,breaks
+MODULES := bench/benthos bench/cost/plot
 
 lint: tools
-	@unformatted=$$(gofmt -l $$(go list -tags $(TAGS) -f '{{.Dir}}/*.go' ./...) bench/benthos); \
+	@unformatted=$$(gofmt -l $$(go list -tags $(TAGS) -f '{{.Dir}}/*.go' ./...) $(MODULES)); \
 		test -z "$$unformatted" || { echo "not formatted with gofmt: $$unformatted" >&2; exit 1; }
 	go build -tags $(TAGS) ./...
 	go vet -tags $(TAGS) ./...
 	go vet -tags bootstrap . ./cmd/polyp
 	$(TOOLS)/bin/golangci-lint run --build-tags $(TAGS) ./...
-	go vet -C bench/benthos .
-	cd bench/benthos && $(TOOLS)/bin/golangci-lint run
+	for module in $(MODULES); do (cd $$module && go vet . && $(TOOLS)/bin/golangci-lint run) || exit; done
 
 # Every example's template through cfn-lint, the SAM translator and moto.
 check-templates: tools
