@@ -28,9 +28,7 @@ func TestMain(m *testing.M) {
 	} {
 		_ = os.Setenv(name, value)
 	}
-	url, stop := startEmulator()
-	defer stop()
-	endpoint = url
+	endpoint = startEmulator()
 	m.Run()
 }
 

@@ -27,8 +27,7 @@ func TestInstall(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	endpoint, stop := emulator.Start()
-	t.Cleanup(stop)
+	endpoint := emulator.Start()
 
 	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: func(env *testscript.Env) error {
 		env.Vars = append(os.Environ(), env.Vars...)

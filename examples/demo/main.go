@@ -39,8 +39,7 @@ func demo(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	url, stop := emulator.Start()
-	defer stop()
+	url := emulator.Start()
 	fmt.Fprintf(w, "Running examples/demo/pipeline.yaml as Lambda handlers, on emulated SQS and DynamoDB at %s.\n", url)
 	fmt.Fprintln(w, "It pairs each order with its payment, and adds up each shop's paid orders in threes.")
 

@@ -38,8 +38,7 @@ type stackRig struct {
 
 func newStackRig(t *testing.T, source string, custom ...core.ActorType) *stackRig {
 	t.Parallel()
-	endpoint, stop := emulator.Start()
-	t.Cleanup(stop)
+	endpoint := emulator.Start()
 	r := &stackRig{t: t, endpoint: endpoint}
 	p, err := pipeline.Load([]byte(source), pipeline.Options{Builtins: catalog.Builtins(), Custom: custom})
 	r.must(err)

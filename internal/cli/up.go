@@ -79,9 +79,7 @@ func (u *upRun) run(ctx context.Context) error {
 		return usageError{err}
 	}
 	if u.endpoint == "" {
-		var stop func()
-		u.endpoint, stop = emulator.Start()
-		defer stop()
+		u.endpoint = emulator.Start()
 	} else if err := localstack.CheckURL(u.endpoint); err != nil {
 		return usageError{err}
 	}

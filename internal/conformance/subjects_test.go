@@ -64,8 +64,4 @@ func openDisk(t *testing.T) lane.Store {
 	return store
 }
 
-func startKumo(t testing.TB) string {
-	url, stop := emulator.Start()
-	t.Cleanup(stop)
-	return url
-}
+func startKumo(testing.TB) string { return emulator.Start() }

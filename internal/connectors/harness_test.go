@@ -38,9 +38,7 @@ func TestMain(m *testing.M) {
 	} {
 		_ = os.Setenv(name, value)
 	}
-	url, stop := emulator.Start()
-	defer stop()
-	endpoint = url
+	endpoint = emulator.Start()
 	m.Run()
 }
 

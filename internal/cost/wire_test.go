@@ -35,8 +35,7 @@ func TestMeterAgreesWithACountOfHTTPCalls(t *testing.T) {
 	}
 	p, err := patient.Pipeline()
 	must(t, err)
-	url, stop := emulator.Start()
-	defer stop()
+	url := emulator.Start()
 	counter := &wireCounter{upstream: url, sizes: map[string]int{}}
 	proxy := httptest.NewServer(counter)
 	defer proxy.Close()

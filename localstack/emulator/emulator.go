@@ -2,11 +2,16 @@
 // package of its own so that only programs that start it have to link it.
 package emulator
 
-import "github.com/sivchari/kumo"
+import (
+	"sync"
 
-// Start serves on a free port of 127.0.0.1 until stop is called. All that it
-// holds is in memory, and shared by every emulator of the process.
-func Start() (url string, stop func()) {
-	server := kumo.NewServer()
-	return server.URL, server.Close
-}
+	"github.com/sivchari/kumo"
+)
+
+// A process has one server. kumo's services are global, and a second server would
+// rewire them under the first.
+var server = sync.OnceValue(kumo.NewServer)
+
+// Start returns the emulator's URL, on a free port of 127.0.0.1. It serves from the
+// first call until the process ends, and holds everything in memory.
+func Start() string { return server().URL }

@@ -65,8 +65,7 @@ func TestWriteThatFailsAgainstItsOwnFirstAttempt(t *testing.T) {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	t.Setenv("AWS_ACCESS_KEY_ID", "test")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
-	endpoint, stop := emulator.Start()
-	defer stop()
+	endpoint := emulator.Start()
 
 	for name, rivalTakes := range map[string][]int{"alone": nil, "a rival has the same event": {2}, "a rival has the next too": {2, 3}} {
 		t.Run(name, func(t *testing.T) {
