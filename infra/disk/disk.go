@@ -14,16 +14,19 @@ import (
 	"github.com/polyp-run/polyp/internal/core/lane"
 )
 
-// The file's buckets. A head is its token, a NUL and its data, under the lane's
-// name. A piece is under the lane's name, a NUL and its own name.
+// The file has one bucket, because bbolt's record of a second could be damaged with
+// no way to check it. A head's value is its token, a NUL and its data.
 var (
-	aboutBucket  = []byte("polyp")
-	headsBucket  = []byte("heads")
-	piecesBucket = []byte("pieces")
+	bucketName = []byte("polyp")
+	versionKey = []byte("version")
+	paddingKey = []byte("padding")
 )
 
+func headKey(laneName string) []byte        { return []byte("h\x00" + laneName) }
+func pieceKey(laneName, name string) []byte { return []byte("p\x00" + laneName + "\x00" + name) }
+
 func hashOf(key, value []byte) uint64 {
-	if len(value) == 0 {
+	if value == nil {
 		return 0
 	}
 	hash := xxhash.NewWithSeed(xxhash.Sum64(key))
@@ -34,7 +37,8 @@ func hashOf(key, value []byte) uint64 {
 // set stores a value, or with nil deletes it. It keeps the sum of the hashes of all
 // entries as the bucket's sequence number, because bbolt has no checksum on its
 // pages, and a head whose key was damaged would pass for an empty lane.
-func set(bucket *bbolt.Bucket, key, value []byte) error {
+func set(tx *bbolt.Tx, key, value []byte) error {
+	bucket := tx.Bucket(bucketName)
 	if err := bucket.SetSequence(bucket.Sequence() - hashOf(key, bucket.Get(key)) + hashOf(key, value)); err != nil {
 		return err
 	}
@@ -54,10 +58,8 @@ type Store struct {
 // Close lets another process open the folder.
 func (s *Store) Close() error { return s.db.Close() }
 
-func pieceKey(laneName, name string) []byte { return []byte(laneName + "\x00" + name) }
-
 func headIn(tx *bbolt.Tx, name string) (lane.Head, error) {
-	stored := tx.Bucket(headsBucket).Get([]byte(name))
+	stored := tx.Bucket(bucketName).Get(headKey(name))
 	token, data, whole := bytes.Cut(stored, []byte{0})
 	if stored != nil && (!whole || len(token) == 0) {
 		return lane.Head{}, errors.New("a head has no token")
@@ -84,7 +86,7 @@ func (s *Store) Swap(_ context.Context, name, previous string, next lane.Head) e
 		if current.Token != previous {
 			return lane.ErrConflict
 		}
-		return set(tx.Bucket(headsBucket), []byte(name), fmt.Appendf(nil, "%s\x00%s", next.Token, next.Data))
+		return set(tx, headKey(name), fmt.Appendf(nil, "%s\x00%s", next.Token, next.Data))
 	})
 }
 
@@ -92,7 +94,7 @@ func (s *Store) Swap(_ context.Context, name, previous string, next lane.Head) e
 func (s *Store) Put(_ context.Context, name string, pieces []lane.Piece) error {
 	return s.db.Update(func(tx *bbolt.Tx) error {
 		for _, piece := range pieces {
-			if err := set(tx.Bucket(piecesBucket), pieceKey(name, piece.Name), piece.Data); err != nil {
+			if err := set(tx, pieceKey(name, piece.Name), piece.Data); err != nil {
 				return err
 			}
 		}
@@ -105,7 +107,7 @@ func (s *Store) Get(_ context.Context, name string, names []string) (map[string]
 	found := map[string][]byte{}
 	return found, s.db.View(func(tx *bbolt.Tx) error {
 		for _, piece := range names {
-			if data := tx.Bucket(piecesBucket).Get(pieceKey(name, piece)); data != nil {
+			if data := tx.Bucket(bucketName).Get(pieceKey(name, piece)); data != nil {
 				found[piece] = bytes.Clone(data)
 			}
 		}
@@ -117,7 +119,7 @@ func (s *Store) Get(_ context.Context, name string, names []string) (map[string]
 func (s *Store) Delete(_ context.Context, name string, names []string) error {
 	return s.db.Update(func(tx *bbolt.Tx) error {
 		for _, piece := range names {
-			if err := set(tx.Bucket(piecesBucket), pieceKey(name, piece), nil); err != nil {
+			if err := set(tx, pieceKey(name, piece), nil); err != nil {
 				return err
 			}
 		}
@@ -128,7 +130,7 @@ func (s *Store) Delete(_ context.Context, name string, names []string) error {
 // List implements lane.Store.
 func (s *Store) List(_ context.Context, name, after string) (names []string, err error) {
 	err = s.db.View(func(tx *bbolt.Tx) error {
-		prefix, cursor := pieceKey(name, ""), tx.Bucket(piecesBucket).Cursor()
+		prefix, cursor := pieceKey(name, ""), tx.Bucket(bucketName).Cursor()
 		key, _ := cursor.Seek(pieceKey(name, after+"\x00"))
 		for ; bytes.HasPrefix(key, prefix) && len(names) < listPage; key, _ = cursor.Next() {
 			names = append(names, string(key[len(prefix):]))

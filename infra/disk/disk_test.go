@@ -101,10 +101,9 @@ func TestAFolderHasOneUserAtATime(t *testing.T) {
 
 func TestAFileThatIsNotOursIsRefused(t *testing.T) {
 	for cause, edit := range map[string]func(*bbolt.Tx) error{
-		`another format version, "2", and this build of Polyp reads "1"`: func(tx *bbolt.Tx) error { return tx.Bucket(aboutBucket).Put(versionKey, []byte("2")) },
-		"it does not hold Polyp's state":                                 func(tx *bbolt.Tx) error { return tx.DeleteBucket(aboutBucket) },
-		"it has lost its pieces":                                         func(tx *bbolt.Tx) error { return tx.DeleteBucket(piecesBucket) },
-		"the checksum of its heads does not match":                       func(tx *bbolt.Tx) error { return tx.Bucket(headsBucket).Delete([]byte("local")) },
+		`another format version, "2", and this build of Polyp reads "1"`: func(tx *bbolt.Tx) error { return tx.Bucket(bucketName).Put(versionKey, []byte("2")) },
+		"it does not hold Polyp's state":                                 func(tx *bbolt.Tx) error { return tx.DeleteBucket(bucketName) },
+		"its checksum does not match":                                    func(tx *bbolt.Tx) error { return tx.Bucket(bucketName).Delete(headKey("local")) },
 	} {
 		dir := filled(t)
 		db, err := bbolt.Open(filepath.Join(dir, fileName), 0o600, nil)
@@ -120,6 +119,18 @@ func TestAFileInPlaceOfTheFolderIsRefused(t *testing.T) {
 	if _, err := Open(path); err == nil || !strings.Contains(err.Error(), "cannot open the state folder "+path) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestEvenAnEmptyFolderHasNoInlineBucket(t *testing.T) {
+	store, err := Open(t.TempDir())
+	must(t, err)
+	defer store.Close()
+	must(t, store.db.View(func(tx *bbolt.Tx) error {
+		if tx.Bucket(bucketName).Root() == 0 {
+			t.Error("the bucket has no page of its own")
+		}
+		return nil
+	}))
 }
 
 func TestDamageIsRefusedOrHarmless(t *testing.T) {
@@ -152,6 +163,14 @@ func TestDamageIsRefusedOrHarmless(t *testing.T) {
 			continue
 		}
 		try("a blank page", start, slices.Concat(whole[:start], make([]byte, page), whole[start+page:]))
+		// Every bit of the page's count of entries, and of a high byte of a branch's first key length.
+		for _, at := range []int{start + 10, start + 22} {
+			for bit := range 8 {
+				damaged := slices.Clone(whole)
+				damaged[at] ^= 1 << bit
+				try("a wrong size", at, damaged)
+			}
+		}
 		for at := start; at < start+page; at += 1 + (at-start)/16 { // most often among the headers
 			damaged := slices.Clone(whole)
 			damaged[at] ^= 1 << (at % 3)

@@ -16,16 +16,13 @@ import (
 
 const (
 	fileName = "state.db"
-	// version is that of the file's buckets. What they hold has a version of its own.
+	// version is that of the file's keys. What they hold has a version of its own.
 	version = "1"
 	// lockWait lets a process that was just killed finish dying.
 	lockWait = 500 * time.Millisecond
 )
 
-var (
-	versionKey      = []byte("version")
-	errOtherVersion = errors.New("another format version")
-)
+var errOtherVersion = errors.New("another format version")
 
 // Open opens a state folder, and makes it if there is none. One that is in use,
 // damaged or of another version is left untouched.
@@ -64,15 +61,7 @@ func create(dir, path string) error {
 	if err != nil {
 		return err
 	}
-	err = db.Update(func(tx *bbolt.Tx) error {
-		for _, name := range [][]byte{aboutBucket, headsBucket, piecesBucket} {
-			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
-				return err
-			}
-		}
-		return tx.Bucket(aboutBucket).Put(versionKey, []byte(version))
-	})
-	if err := errors.Join(err, db.Close()); err != nil {
+	if err := errors.Join(db.Update(createBucket), db.Close()); err != nil {
 		return err
 	}
 	// A link, unlike a rename, cannot replace the file of a process that got there first.
@@ -80,6 +69,16 @@ func create(dir, path string) error {
 		return err
 	}
 	return nil
+}
+
+// createBucket pads the bucket so that it has pages of its own. bbolt would store a
+// small one inline and copy it to the heap to read it, where a damaged length
+// reaches stale memory, which can pass the checksum by chance.
+func createBucket(tx *bbolt.Tx) error {
+	if _, err := tx.CreateBucketIfNotExists(bucketName); err != nil {
+		return err
+	}
+	return errors.Join(set(tx, versionKey, []byte(version)), set(tx, paddingKey, make([]byte, tx.DB().Info().PageSize/4)))
 }
 
 // check reads the file through without writing to it. bbolt meets a damaged page
@@ -101,34 +100,35 @@ func check(path string) (err error) {
 		return err
 	}
 	defer db.Close()
-	return db.View(checkBuckets)
+	return db.View(checkBucket)
 }
 
-func checkBuckets(tx *bbolt.Tx) error {
+func checkBucket(tx *bbolt.Tx) error {
 	if info, err := os.Stat(tx.DB().Path()); err == nil && info.Size() < tx.Size() {
 		return errors.New("it is cut short")
 	}
-	about := tx.Bucket(aboutBucket)
-	if about == nil {
+	bucket := tx.Bucket(bucketName)
+	if bucket == nil {
 		return errors.New("it does not hold Polyp's state")
 	}
-	if found := about.Get(versionKey); string(found) != version {
+	if found := bucket.Get(versionKey); string(found) != version {
 		return fmt.Errorf("it has %w, %q, and this build of Polyp reads %q", errOtherVersion, found, version)
 	}
-	for _, name := range [][]byte{headsBucket, piecesBucket} {
-		bucket := tx.Bucket(name)
-		if bucket == nil {
-			return fmt.Errorf("it has lost its %s", name)
+	// Get goes by the branch pages, which ForEach does not compare with the keys.
+	var sum uint64
+	err := bucket.ForEach(func(key, _ []byte) error {
+		value := bucket.Get(key)
+		if value == nil {
+			return errors.New("a key is out of place")
 		}
-		// Get goes by the branch pages, which ForEach does not compare with the keys.
-		var sum uint64
-		_ = bucket.ForEach(func(key, _ []byte) error {
-			sum += hashOf(key, bucket.Get(key))
-			return nil
-		})
-		if sum != bucket.Sequence() {
-			return fmt.Errorf("the checksum of its %s does not match", name)
-		}
+		sum += hashOf(key, value)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if sum != bucket.Sequence() {
+		return errors.New("its checksum does not match")
 	}
 	return checkPages(tx)
 }
@@ -152,8 +152,15 @@ func checkPages(tx *bbolt.Tx) (first error) {
 	if id != end || free != tx.DB().Stats().FreePageN {
 		return errors.New("its pages do not add up")
 	}
-	for err := range tx.Check() {
+	for err := range tx.Check(bbolt.WithKVStringer(lengthsOnly{})) {
 		first = cmp.Or(first, err)
 	}
 	return first
 }
+
+// lengthsOnly keeps tx.Check from reading all of a key whose length is damaged. It
+// does so in a goroutine of its own, where a fault cannot be recovered.
+type lengthsOnly struct{}
+
+func (lengthsOnly) KeyToString(key []byte) string     { return fmt.Sprintf("%d bytes", len(key)) }
+func (lengthsOnly) ValueToString(value []byte) string { return fmt.Sprintf("%d bytes", len(value)) }
