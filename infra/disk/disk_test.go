@@ -158,23 +158,22 @@ func TestDamageIsRefusedOrHarmless(t *testing.T) {
 			t.Errorf("%s at byte %d went unnoticed", what, at)
 		}
 	}
+	flip := func(at, bit int) {
+		damaged := slices.Clone(whole)
+		damaged[at] ^= 1 << bit
+		try(fmt.Sprintf("a flip of bit %d", bit), at, damaged)
+	}
 	for start := 0; start < len(whole); start += page {
 		if bytes.Count(whole[start:start+page], []byte{0}) == page {
 			continue
 		}
 		try("a blank page", start, slices.Concat(whole[:start], make([]byte, page), whole[start+page:]))
-		// Every bit of the page's count of entries, and of a high byte of a branch's first key length.
-		for _, at := range []int{start + 10, start + 22} {
-			for bit := range 8 {
-				damaged := slices.Clone(whole)
-				damaged[at] ^= 1 << bit
-				try("a wrong size", at, damaged)
-			}
+		for bit := range 8 {
+			flip(start+10, bit) // the page's count of entries
+			flip(start+22, bit) // a high byte of a branch's first key length
 		}
 		for at := start; at < start+page; at += 1 + (at-start)/16 { // most often among the headers
-			damaged := slices.Clone(whole)
-			damaged[at] ^= 1 << (at % 3)
-			try("a flipped bit", at, damaged)
+			flip(at, at%3)
 		}
 	}
 	if refused == 0 {
