@@ -1,6 +1,7 @@
 package functions
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/aws/aws-lambda-go/events"
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/polyp-run/polyp/internal/connectors"
 	"github.com/polyp-run/polyp/internal/engine/lane"
@@ -39,17 +41,11 @@ func (f *Function) answer(ctx context.Context, request events.LambdaFunctionURLR
 	if request.IsBase64Encoded {
 		body = base64.NewDecoder(base64.StdEncoding, body)
 	}
-	group := about.RequestID
-	if actor.Ordered {
-		group = entry.Name
-	}
-	return actor.Take(ctx, about.HTTP.Method, request.Headers["authorization"], body, func(messages []connectors.Message) error {
-		all := make([]lane.Arrival, len(messages))
-		for i, m := range messages {
-			all[i] = lane.Arrival{
-				ID: about.RequestID + "#" + strconv.Itoa(i), Sent: about.TimeEpoch, Group: group, Body: m.Body,
-				Origin:   step.Origin{File: "request " + about.RequestID, Line: i + 1},
-				Position: uint64(about.TimeEpoch)<<20 | uint64(i),
+	deliver := func(messages []connectors.Message) error {
+		all := postedArrivals(about, messages)
+		if actor.Ordered {
+			for i := range all {
+				all[i].Group = entry.Name
 			}
 		}
 		ingest := func() error { return f.runtime.Ingest(ctx, entry, all) }
@@ -64,7 +60,29 @@ func (f *Function) answer(ctx context.Context, request events.LambdaFunctionURLR
 			f.journal.failure(ctx, "a request was refused, and should be sent again", "error", err.Error())
 		}
 		return err
-	})
+	}
+	return actor.Take(ctx, about.HTTP.Method, request.Headers["authorization"], body, connectors.Once(request.Headers["idempotency-key"], deliver))
+}
+
+// postedArrivals makes a request's events one group. A retry must have the same identity and the same group.
+func postedArrivals(about events.LambdaFunctionURLRequestContext, messages []connectors.Message) []lane.Arrival {
+	group, sent := about.RequestID, about.TimeEpoch
+	if len(messages) > 0 && messages[0].ID != "" {
+		// Ids are stored by time, and a retry has a time of its own. So these are
+		// filed under the day's first minute, over which the hash spreads them.
+		const minute, day = 60 * 1000, 24 * 60 * 60 * 1000
+		group = messages[0].ID
+		sent += int64(xxhash.Sum64String(group)%minute) - sent%day
+	}
+	all := make([]lane.Arrival, len(messages))
+	for i, m := range messages {
+		all[i] = lane.Arrival{
+			ID: cmp.Or(m.ID, about.RequestID+"#"+strconv.Itoa(i)), Sent: sent, Group: group, Body: m.Body,
+			Origin:   step.Origin{File: "request " + about.RequestID, Line: i + 1},
+			Position: uint64(about.TimeEpoch)<<20 | uint64(i),
+		}
+	}
+	return all
 }
 
 func (f *Function) entriesOf(actorType string) []*pipeline.Actor {

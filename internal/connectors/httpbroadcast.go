@@ -3,7 +3,9 @@ package connectors
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"crypto/subtle"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -112,6 +114,26 @@ func (b *Broadcast) Take(ctx context.Context, method, authorization string, body
 	return Answer{http.StatusAccepted, core.Event(nil).With("accepted", core.Number(float64(len(messages))))}
 }
 
+// Once gives a request's events ids that a retry of it shares, if it has an Idempotency-Key.
+// The ids depend on the events too, so a key that is used again for others loses none.
+func Once(key string, deliver func([]Message) error) func([]Message) error {
+	if key == "" {
+		return deliver
+	}
+	return func(messages []Message) error {
+		digest := sha256.New()
+		fmt.Fprintln(digest, key)
+		for _, m := range messages {
+			digest.Write(m.Body)
+		}
+		request := hex.EncodeToString(digest.Sum(nil)[:16])
+		for i := range messages {
+			messages[i].ID = request + "#" + strconv.Itoa(i)
+		}
+		return deliver(messages)
+	}
+}
+
 func (b *Broadcast) knows(authorization string) bool {
 	scheme, token, _ := strings.Cut(authorization, " ")
 	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(token), []byte(strings.TrimSpace(b.Token))) == 1
@@ -187,5 +209,5 @@ func (b *Broadcast) answer(r *http.Request, intake Intake) Answer {
 	if b.Auth == "iam" && r.Header.Get("Origin") != "" {
 		return Refusal(http.StatusForbidden, "a web page may post only with auth: token or auth: none")
 	}
-	return b.Take(r.Context(), r.Method, r.Header.Get("Authorization"), r.Body, intake.Deliver)
+	return b.Take(r.Context(), r.Method, r.Header.Get("Authorization"), r.Body, Once(r.Header.Get("Idempotency-Key"), intake.Deliver))
 }

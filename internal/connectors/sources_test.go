@@ -72,15 +72,19 @@ func (p post) send(t *testing.T, server, origin string) {
 	p.check(t, response.StatusCode, string(answer))
 }
 
-// listen runs an httpbroadcast for the rest of the test, and returns its address.
 func listen(t *testing.T, definition string, deliver func([]byte) error) string {
+	return broadcast(t, definition, func(ctx context.Context, b *connectors.Broadcast) error { return b.Listen(ctx, deliver) })
+}
+
+// broadcast runs an httpbroadcast for the rest of the test, and returns its address.
+func broadcast(t *testing.T, definition string, run func(context.Context, *connectors.Broadcast) error) string {
 	p, err := alone(definition)
 	must(t, err)
 	said, notes := io.Pipe()
 	connectors.Capture(t, notes)
-	actor, ended := p.Actor("it").New(), make(chan error)
-	actor.(core.Initer).Init(p.Actor("it").Setup)
-	go func() { err := actor.(core.Listener).Listen(t.Context(), deliver); notes.Close(); ended <- err }()
+	actor, ended := p.Actor("it").New().(*connectors.Broadcast), make(chan error)
+	actor.Init(p.Actor("it").Setup)
+	go func() { err := run(t.Context(), actor); notes.Close(); ended <- err }()
 	t.Cleanup(func() { must(t, <-ended) })
 	line, err := bufio.NewReader(said).ReadString('\n')
 	must(t, err)
