@@ -47,63 +47,6 @@ func Text(t pipeline.TypeInfo) string {
 	return page.String()
 }
 
-const introduction = `# Actors
-
-<!-- Generated from the actors' declarations by: go test ./internal/authoring/reference -update -->
-
-` + "`polyp actors TYPE`" + ` prints a section of this page. [The pipeline file](pipeline.md) explains the types of
-parameter, and the keys that stand beside ` + "`params`" + `: grouping, fire patterns, timeouts and collect.
-
-| Type | What it does |
-|---|---|
-`
-
-// Markdown returns docs/actors.md.
-func Markdown(types []pipeline.TypeInfo) string {
-	var page strings.Builder
-	page.WriteString(introduction)
-	for _, t := range types {
-		fmt.Fprintf(&page, "| [`%s`](#%[1]s) | %s |\n", t.Name, cell(t.Summary))
-	}
-	for _, t := range types {
-		fmt.Fprintf(&page, "\n## %s\n\n%s\n\n", t.Name, t.Summary)
-		for _, fact := range facts(t, "`%s`") {
-			fmt.Fprintf(&page, "- %s: %s\n", fact.label, fact.text)
-		}
-		if len(t.Params) > 0 {
-			page.WriteString("\n| Parameter | Type | Default | Meaning |\n|---|---|---|---|\n")
-		}
-		for _, f := range flatten("", t.Params) {
-			meaning := f.Description
-			if f.Tunable {
-				meaning += " [Tunable](redeploy.md#what-state-depends-on)."
-			}
-			meaning += optionsText(optionsOf(f.Type))
-			fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", f.Name, typeName(f.Type), cell(presence(f, "`%s`")), cell(meaning))
-		}
-		if t.Doc != "" {
-			fmt.Fprintf(&page, "\n%s\n", strings.TrimSpace(t.Doc))
-		}
-	}
-	return page.String()
-}
-
-// optionsText gives labels only where they say more than the values do.
-func optionsText(options []params.Option) (text string) {
-	var values []string
-	labelled := false
-	for _, option := range options {
-		text += fmt.Sprintf("<br>`%s`: %s", option.Value, option.Label)
-		values, labelled = append(values, "`"+option.Value+"`"), labelled || !strings.EqualFold(option.Label, option.Value)
-	}
-	if labelled || len(values) == 0 {
-		return text
-	}
-	return " One of " + strings.Join(values, ", ") + "."
-}
-
-var cell = strings.NewReplacer("|", `\|`, "\n", " ").Replace
-
 type fact struct{ label, text string }
 
 // facts lists a type's ports and the optional keys it takes. Style formats a name.

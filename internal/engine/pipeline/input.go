@@ -11,13 +11,9 @@ import (
 
 // InputType declares the actor by which events enter.
 var InputType = core.ActorType{
-	Name:    "input",
-	Summary: "Where events enter: a file or standard input locally, and on AWS a queue, a topic, a stream or a bucket's objects.",
-	Doc: "On AWS an input is a new queue, unless `queue` names an existing one or `topic` names a topic to subscribe to. " +
-		"It can also read a `stream` of Kinesis or DynamoDB, or the `objects` of S3 buckets. " +
-		"A message, a record or a file may hold many events. An SNS notification gives its message, an EventBridge event " +
-		"its `detail`, and an S3 notification each of its records, with the object's key decoded. That is the same for a " +
-		"line of a local file. A message counts as an envelope only if it has all the fields that AWS puts in one.",
+	Name:     "input",
+	Summary:  "Where events enter: a file or standard input locally, and on AWS a queue, a topic, a stream or a bucket's objects.",
+	Doc:      "[Files](files.md) explains what it reads in a local run. [Inputs](inputs.md) and [Streams](streams.md) have examples for AWS.",
 	Actor:    &Input{},
 	Messages: endMessages,
 	Source:   true,

@@ -12,10 +12,9 @@ import (
 
 // OutputType declares the actor by which results leave.
 var OutputType = core.ActorType{
-	Name:    "output",
-	Summary: "Where results leave: standard output or files locally, and on AWS a queue, a topic, a bucket, a table, a stream or a bus.",
-	Doc: "On AWS an output is a new queue, unless it names one destination that exists. In a `bucket`, each result is in " +
-		"exactly one file. Anywhere else it is delivered at least once, and every copy has the same `polyp-id`.",
+	Name:     "output",
+	Summary:  "Where results leave: standard output or files locally, and on AWS a queue, a topic, a bucket, a table, a stream or a bus.",
+	Doc:      "It names one destination at most. [Outputs](outputs.md) has an example of each.",
 	Actor:    &Output{},
 	Messages: endMessages,
 }
