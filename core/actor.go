@@ -23,7 +23,8 @@ type ActorType struct {
 	Stateful bool
 	// InPlace promises that every hook returns its errors before it changes a
 	// map, slice or pointer in its [State] or in a value of a [Map]. Polyp then
-	// skips the deep copy that it would need to undo such a change.
+	// skips the deep copy that it would need to undo such a change. A pointer that
+	// is Put then stays the map's value for as long as the State stays in memory.
 	InPlace bool
 	// WakeAtEnd makes the end of input run the actor's timers without waiting.
 	WakeAtEnd bool

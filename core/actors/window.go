@@ -173,6 +173,7 @@ func (w *window) Init(setup core.Setup) {
 	}
 	timed := setup.Timed && depends.Has(core.OnSpans) && w.spansTime()
 	w.contents.eventTime, w.contents.unsorted = timed || w.KeepsOwnTime(), timed && !depends.Has(core.OnOrder)
+	w.contents.aggregates.OnePane = w.Method != "trailing" && w.slide() == w.size()
 	w.triggers.timed = setup.Timed
 	g := grid{size: w.size().Size(), slide: w.slide().Size()}
 	// The plainest windows of events need no panes, and keep them in the buffer.

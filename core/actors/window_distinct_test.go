@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-// The panes grow large enough for their recent members to be remembered, and follow each other at one place.
+// The panes grow large enough to keep their buckets open, and follow each other at one place.
 func TestLargePanesCountRepeatedValuesOnce(t *testing.T) {
 	const size = 4000
 	lane := aggregateTrial{}.lane(t, fmt.Sprintf("method: all, until: count() == %d, aggregate: {all: countDistinct(i), some: countDistinct(i) where ok}", size))

@@ -72,13 +72,13 @@ type memberSet struct {
 	// These are words: the home, the bytes that the members take, and each column's count.
 	home, size int
 	counts     []int
+	// place is its own among a tally's open buckets.
+	place int
 
 	// Of the event that was read last: its identity, the columns that take
 	// it, and those of them to which it is new.
 	identity       []byte
 	columns, fresh columnSet
-
-	recent recentMembers
 }
 
 // homeless is the home of a total of panes, which has no members of its own.
@@ -86,7 +86,7 @@ const homeless = -1 << 63
 
 func newMemberSet(of *argument, l *layout, serial int) *memberSet {
 	id := strconv.Itoa(serial)
-	return &memberSet{of: of, home: l.word(), size: l.word(), name: "d" + id, sweepName: "w" + id, latestName: "r" + id, creditsName: "c" + id}
+	return &memberSet{of: of, home: l.word(), size: l.word(), place: next(&l.memberSets), name: "d" + id, sweepName: "w" + id, latestName: "r" + id, creditsName: "c" + id}
 }
 
 func (m *memberSet) markTotal(total *Tally) { total.Words[m.home] = homeless }
@@ -94,8 +94,7 @@ func (m *memberSet) markTotal(total *Tally) { total.Words[m.home] = homeless }
 // find works out the columns to which the event's value would be new in a pane.
 func (m *memberSet) find(c core.Context, pane *Tally) {
 	if m.fresh = m.columns; m.columns != 0 {
-		_, _, had := m.look(c, pane, m.identity)
-		m.fresh &^= had.get()
+		m.fresh &^= m.columnsOf(m.open(c, pane, bucketOf(m.identity, m.bucketCount(pane))).members(), m.identity).get()
 	}
 }
 
@@ -104,27 +103,9 @@ func (m *memberSet) join(c core.Context, pane *Tally, place int64) {
 	if pane.Count == 0 {
 		pane.Words[m.home] = place
 	}
-	if m.fresh = 0; m.columns != 0 && !m.repeats(pane) {
+	if m.fresh = 0; m.columns != 0 {
 		m.fresh = m.insert(c, pane, m.identity, m.columns)
 	}
-	if m.fresh != 0 {
-		m.joinSweep(c, member{pane.Words[m.home], m.identity, m.fresh})
-	}
-}
-
-// repeats reports true only if the pane has counted the event's value for all of its columns.
-// If it reports false, the value must be inserted.
-func (m *memberSet) repeats(pane *Tally) bool {
-	if pane.Words[m.size] < largePane {
-		return false
-	}
-	recent := m.recent.of(pane, m.identity)
-	if recent == nil {
-		return false
-	}
-	missing := m.columns &^ recent.columns
-	recent.columns |= missing
-	return missing == 0
 }
 
 // move gives a pane the members of another, whose counts it has been given.

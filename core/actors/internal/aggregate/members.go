@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"math/bits"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -18,10 +19,11 @@ import (
 const bucketBytes = 256
 
 // bucket holds members one after another: the length of an identity, that identity, and its columns.
+// The newest comes first, since it is the likeliest to come again.
 type bucket []byte
 
 // buckets holds each under its pane's home and its number.
-func (m *memberSet) buckets(c core.Context) core.Map[bucket] { return core.MapOf[bucket](c, m.name) }
+func (m *memberSet) buckets(c core.Context) core.Map[*bucket] { return core.MapOf[*bucket](c, m.name) }
 
 func (m *memberSet) bucketCount(pane *Tally) uint64 {
 	return uint64(pane.Words[m.size])/bucketBytes + 1
@@ -78,11 +80,8 @@ func (b bucket) with(identity []byte, columns packedColumns) bucket {
 	return append(append(append(b, byte(len(identity))), identity...), columns...)
 }
 
-// look returns the bucket for an identity in a pane, and its columns if it is there.
-func (m *memberSet) look(c core.Context, pane *Tally, identity []byte) (key string, b bucket, had packedColumns) {
-	if key = m.keyOf(pane, bucketOf(identity, m.bucketCount(pane))); pane.Words[m.size] > 0 {
-		b, _ = m.buckets(c).Get(key)
-	}
+// columnsOf returns nil for an identity that a bucket lacks.
+func (m *memberSet) columnsOf(b bucket, identity []byte) packedColumns {
 	// Identities that differ mostly do so in their last byte. For the empty one, that is its length.
 	var last byte
 	if len(identity) > 0 {
@@ -91,29 +90,31 @@ func (m *memberSet) look(c core.Context, pane *Tally, identity []byte) (key stri
 	for start, width := 0, m.columnBytes(); start < len(b); {
 		end := start + 1 + int(b[start])
 		if b[end-1] == last && string(b[start+1:end]) == string(identity) {
-			return key, b, packedColumns(b[end : end+width])
+			return packedColumns(b[end : end+width])
 		}
 		start = end + width
 	}
-	return key, b, nil
+	return nil
 }
 
 // insert makes an identity a member of a pane for some columns, and returns those to which it is new.
 func (m *memberSet) insert(c core.Context, pane *Tally, identity []byte, columns columnSet) (fresh columnSet) {
-	key, b, had := m.look(c, pane, identity)
+	count := m.bucketCount(pane)
+	n := bucketOf(identity, count)
+	open := m.open(c, pane, n)
+	had := m.columnsOf(open.members(), identity)
 	if fresh = columns &^ had.get(); fresh == 0 {
 		return 0
 	}
-	count := m.bucketCount(pane)
+	b := m.change(c, pane, n, open)
 	if had == nil {
-		var none [maxSharing / 8]byte
-		before := len(b)
-		b = b.with(identity, none[:m.columnBytes()])
-		had = packedColumns(b[len(b)-m.columnBytes():])
-		pane.Words[m.size] += int64(len(b) - before)
+		var room [2 * longestIdentity]byte
+		added := bucket(room[:0]).with(identity, make(packedColumns, maxSharing/8)[:m.columnBytes()])
+		*b = slices.Insert(*b, 0, added...)
+		had = packedColumns((*b)[1+len(identity) : len(added)])
+		pane.Words[m.size] += int64(len(added))
 	}
-	had.add(fresh)
-	if m.buckets(c).Put(key, b); m.bucketCount(pane) > count {
+	if had.add(fresh); m.bucketCount(pane) > count {
 		m.splitOff(c, pane, count)
 	}
 	return fresh
@@ -121,18 +122,17 @@ func (m *memberSet) insert(c core.Context, pane *Tally, identity []byte, columns
 
 // splitOff makes bucket n, which is the pane's last.
 func (m *memberSet) splitOff(c core.Context, pane *Tally, n uint64) {
-	buckets, key := m.buckets(c), m.keyOf(pane, n-1<<(bits.Len64(n)-1))
-	old, _ := buckets.Get(key)
-	kept, moved := make(bucket, 0, len(old)), make(bucket, 0, len(old))
-	for identity, columns := range m.in(old) {
+	from := n - 1<<(bits.Len64(n)-1)
+	old := m.change(c, pane, from, m.open(c, pane, from))
+	kept, moved := make(bucket, 0, len(*old)), make(bucket, 0, len(*old))
+	for identity, columns := range m.in(*old) {
 		if bucketOf(identity, n+1) == n {
 			moved = moved.with(identity, columns)
 		} else {
 			kept = kept.with(identity, columns)
 		}
 	}
-	buckets.Put(key, kept)
-	buckets.Put(m.keyOf(pane, n), moved)
+	*old, *m.change(c, pane, n, openBucket{}) = kept, moved
 }
 
 // member is a value that a pane has seen.
@@ -146,7 +146,7 @@ type member struct {
 func (m *memberSet) between(c core.Context, from, to int64) iter.Seq[member] {
 	return func(yield func(member) bool) {
 		for key, b := range m.buckets(c).Range(core.NumberKey(from), core.NumberKey(to)) {
-			for identity, columns := range m.in(b) {
+			for identity, columns := range m.in(*b) {
 				if !yield(member{homeOf(key), identity, columns.get()}) {
 					return
 				}

@@ -18,6 +18,8 @@ import (
 type Set struct {
 	// PanePerEvent says that the window takes room for each event anyway. It is set before any column is added.
 	PanePerEvent bool
+	// OnePane says that no result is of more than one pane, so there is never a sweep to keep up.
+	OnePane bool
 
 	expressions expression.Set
 	columns     []column
@@ -154,7 +156,9 @@ func (s *Set) Add(c core.Context, pane *Tally, place, serial int64) (changed boo
 	first := pane.Count == 0
 	s.layout.prepare(pane)
 	for _, members := range s.memberSets {
-		members.join(c, pane, place)
+		if members.join(c, pane, place); members.fresh != 0 && !s.OnePane {
+			members.joinSweep(c, member{pane.Words[members.home], members.identity, members.fresh})
+		}
 	}
 	for _, l := range s.lists {
 		l.keep(c, place, &s.event)

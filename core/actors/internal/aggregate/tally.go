@@ -24,11 +24,13 @@ type rare struct {
 	Digits        map[cell]string `cbor:"1,keyasint,omitempty"`
 	Cardinalities []*cardinality  `cbor:"2,keyasint,omitempty"`
 	Distributions []*distribution `cbor:"3,keyasint,omitempty"`
+	// Open has, for each memberSet, the buckets by their numbers. It is never stored.
+	Open [][]openBucket `cbor:"-"`
 }
 
 // layout hands out the places in a tally. It gives the same ones whenever the
 // same columns are compiled, and stored tallies rely on that. See [Carrier] for other columns.
-type layout struct{ words, rankings, cardinalities, distributions int }
+type layout struct{ words, rankings, cardinalities, distributions, memberSets int }
 
 func next(used *int) int {
 	*used++

@@ -31,6 +31,8 @@ type arenas struct {
 	parts  arena[parts]
 }
 
+func (a *arenas) used() bool { return a.texts.wanted|a.values.wanted|a.parts.wanted != 0 }
+
 func (a *arenas) reset() {
 	a.texts.reset(4096)
 	a.values.reset(256)

@@ -28,6 +28,8 @@ type function struct {
 	// quick answers for the commonest pairs of arguments as run would, and otherwise gives nil.
 	// It may put its result in the cell.
 	quick func(x, y, cell *value) *value
+	// glance makes a shortcut for a call on a field and a literal, or gives nil.
+	glance func(*glancedField, *value) glance
 	// prepare makes the body for one call, if there is work to be done once on its literal arguments.
 	prepare func([]term) (body, error)
 	// each takes the place of run if the second argument is worked out for each
@@ -127,10 +129,14 @@ func (c *compiler) apply(node ast.Node, name string, f *function, arguments ...t
 	}
 	site := &callSite{f, node, name, arguments, c.arguments, c.newCell()}
 	c.arguments += len(arguments)
-	if f.quick != nil {
-		return term{kinds: f.gives, eval: site.evalPair}
+	if f.quick == nil {
+		return term{kinds: f.gives, eval: site.eval}
 	}
-	return term{kinds: f.gives, eval: site.eval}
+	call := term{kinds: f.gives, eval: site.evalPair}
+	if field, literal := arguments[0].field, arguments[1].constant; f.glance != nil && field != nil && literal != nil {
+		return call.withGlance(f.glance(field, literal))
+	}
+	return call
 }
 
 const mismatch = "%s takes two numbers or two texts, not %s and %s"

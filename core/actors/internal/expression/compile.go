@@ -23,6 +23,9 @@ type term struct {
 	constant *value
 	// key, if it is set, is the same for terms that give the same for one event.
 	key string
+	// field is set if the term is a field of the event, and glance if it is a condition that has one.
+	field  *glancedField
+	glance glance
 }
 
 func constant(v value) term {

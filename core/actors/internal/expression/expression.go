@@ -31,9 +31,7 @@ type Set struct {
 // Expression is a member of a [Set]. Its methods give its result for the event of
 // the latest [Set.Start], which is not worked out until one of them is called.
 type Expression struct {
-	root term
-	// bare is set if the expression is one field and nothing else.
-	bare       *reshape.Field
+	root       term
 	evaluation *evaluation
 
 	// round says when the result and the error were worked out.
@@ -104,7 +102,7 @@ func parse(source string) (ast.Node, error) {
 func (s *Set) compileNode(node ast.Node) (*Expression, error) {
 	c, e := &s.compiler, &s.evaluation
 	c.nodes, c.err = 0, nil
-	x := &Expression{root: c.compile(node), bare: c.bareField(node), evaluation: e}
+	x := &Expression{root: c.compile(node), evaluation: e}
 	if c.err != nil {
 		return nil, c.err
 	}
@@ -155,8 +153,9 @@ func (s *Set) Start(event core.Event, time int64) {
 	e := &s.evaluation
 	s.compiler.finder.Start(event)
 	e.event, e.time = event, time
-	e.arenas.reset()
-	e.forget()
+	if e.forget(); e.arenas.used() {
+		e.arenas.reset()
+	}
 }
 
 // Bind gives a variable a value, after which results are worked out afresh. Nil is null.
@@ -173,20 +172,28 @@ func (e *evaluation) forget() {
 
 // Field returns the path of an expression that is one field and nothing else.
 func (x *Expression) Field() (path core.Path, is bool) {
-	if x.bare == nil {
+	if x.root.field == nil {
 		return path, false
 	}
-	return x.bare.Path(), true
+	return x.root.field.Path(), true
 }
 
 // Test reports whether a condition is true, as opposed to false or null.
 func (x *Expression) Test() (bool, error) {
+	if glance := x.root.glance; glance != nil {
+		if truth, known := glance(x.evaluation); known {
+			return truth, nil
+		}
+	}
 	result, err := asCondition(x.evaluate())
 	return result.truth, err
 }
 
 // Number returns a finite number, or false for null. Any other result is an error.
 func (x *Expression) Number() (n number.Number, found bool, err error) {
+	if f := x.root.field; f != nil && f.isShort(x.evaluation) {
+		return f.number(), true, nil
+	}
 	switch v, err := x.evaluate(); {
 	case err != nil:
 		return n, false, err
@@ -198,8 +205,8 @@ func (x *Expression) Number() (n number.Number, found bool, err error) {
 		return n, false, v.missing()
 	case v.isNull():
 		return n, false, nil
-	case x.bare != nil && x.bare.Value() != nil:
-		_, err = x.evaluation.event.Number(x.bare.Path())
+	case x.root.field != nil && x.root.field.Value() != nil:
+		_, err = x.evaluation.event.Number(x.root.field.Path())
 		return n, false, err
 	default:
 		return n, false, fmt.Errorf("the result is %s, not a number", v)
@@ -209,8 +216,8 @@ func (x *Expression) Number() (n number.Number, found bool, err error) {
 // Value returns the result as JSON. Its bytes stand until the next [Set.Start] or [Set.Bind].
 func (x *Expression) Value() (_ core.Value, err error) {
 	e := x.evaluation
-	if x.bare != nil {
-		if json := x.bare.Value(); json != nil {
+	if x.root.field != nil {
+		if json := x.root.field.Value(); json != nil {
 			return json, nil
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/expr-lang/expr/ast"
 
 	"github.com/polyp-run/polyp/core"
-	"github.com/polyp-run/polyp/core/actors/internal/reshape"
 )
 
 // field compiles a name or a subscript. A run of constant steps becomes one
@@ -58,17 +57,21 @@ func (c *compiler) eventField(text string) term {
 		return t
 	}
 	p := newPath(text)
-	var found *reshape.Field
+	var found *glancedField
 	if c.name(p); text != "" {
-		found = c.finder.Add(p.Path)
+		found = &glancedField{Field: c.finder.Add(p.Path)}
 	}
 	cell, round := c.newCell(), uint64(0)
-	put(&c.fields, text, term{kinds: anyKind, key: "." + strconv.Quote(text), eval: func(e *evaluation) (*value, error) {
+	put(&c.fields, text, term{kinds: anyKind, key: "." + strconv.Quote(text), field: found, eval: func(e *evaluation) (*value, error) {
 		v := &e.cells[cell]
 		switch {
 		case round == e.eventRound:
 		case found == nil:
 			*v = e.read(core.Value(e.event))
+		case found.isShort(e):
+			e.spend(p.cost(e.event))
+			*v = value{kind: numberKind}
+			v.number = found.number()
 		default:
 			*v = e.follow(p, e.event, found.Value())
 		}
@@ -134,13 +137,6 @@ func stepOf(property ast.Node) string {
 	return ""
 }
 
-func (c *compiler) bareField(node ast.Node) *reshape.Field {
-	if base, text := c.pathOf(node); base == nil && text != "" {
-		return c.finder.Add(newPath(text).Path)
-	}
-	return nil
-}
-
 // path is a core.Path, with what it takes to follow it.
 type path struct {
 	core.Path
@@ -166,9 +162,12 @@ func newPath(text string) *path {
 	return p
 }
 
+// cost is the steps that a search for the path takes.
+func (p *path) cost(object core.Event) int { return p.steps * (1 + len(object)/jsonPerStep) }
+
 // follow takes the JSON that an object has at a path.
 func (b *budget) follow(p *path, object core.Event, json core.Value) value {
-	b.spend(p.steps * (1 + len(object)/jsonPerStep))
+	b.spend(p.cost(object))
 	if !json.IsNull() {
 		return b.read(json)
 	}

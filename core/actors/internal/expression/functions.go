@@ -35,8 +35,8 @@ var operators = map[string]*function{
 	"^":  powerOperator,
 	"..": {takes: twoNumbers, gives: listKind, run: span},
 
-	"==": {takes: twoOfAny, gives: boolKind, quick: quickEqual(true), run: func(e *evaluation, a []*value) (value, error) { return e.equal(a[0], a[1]) }},
-	"!=": {takes: twoOfAny, gives: boolKind, quick: quickEqual(false), run: func(e *evaluation, a []*value) (value, error) { return negated(e.equal(a[0], a[1])) }},
+	"==": {takes: twoOfAny, gives: boolKind, quick: quickEqual(true), glance: glanceAtEquality(true), run: func(e *evaluation, a []*value) (value, error) { return e.equal(a[0], a[1]) }},
+	"!=": {takes: twoOfAny, gives: boolKind, quick: quickEqual(false), glance: glanceAtEquality(false), run: func(e *evaluation, a []*value) (value, error) { return negated(e.equal(a[0], a[1])) }},
 	"<":  comparison(-1, -1),
 	"<=": comparison(-1, 0),
 	">":  comparison(1, 1),

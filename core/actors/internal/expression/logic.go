@@ -73,7 +73,7 @@ func junction(left, right term, decisive bool) term {
 			v.add(&e.budget, condition, err)
 		}
 		return v.result()
-	}}
+	}}.withGlance(left.glance.joined(right.glance, decisive))
 }
 
 func not(_ *evaluation, a []*value) (value, error) { return negated(*a[0], nil) }
@@ -195,7 +195,7 @@ func (b *budget) compare(x, y *value) int {
 
 // comparison is true if compare gives from low to high.
 func comparison(low, high int) *function {
-	return &function{takes: twoScalars, alike: true, gives: boolKind, quick: quickComparison(low, high), run: func(e *evaluation, a []*value) (value, error) {
+	return &function{takes: twoScalars, alike: true, gives: boolKind, quick: quickComparison(low, high), glance: glanceAtOrder(low, high), run: func(e *evaluation, a []*value) (value, error) {
 		order := e.compare(a[0], a[1])
 		return boolOf(order >= low && order <= high && !a[0].isNaN() && !a[1].isNaN()), nil
 	}}
