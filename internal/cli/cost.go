@@ -155,9 +155,9 @@ func (a *app) readSample(ctx context.Context, p *pipeline.Pipeline, unnamed, inp
 			switch {
 			case item.Problem != nil:
 				broken++
-				a.notef("%s: left out of the sample: %s", s.origin(item), safe(item.Problem.Error()))
+				a.notef("%s: left out of the sample: %s", s.origin(&item), safe(item.Problem.Error()))
 			case len(item.Body) > maxSampleEvent:
-				return nil, 0, fmt.Errorf("%s: an event of a sample may have %d KiB at most", s.origin(item), maxSampleEvent>>10)
+				return nil, 0, fmt.Errorf("%s: an event of a sample may have %d KiB at most", s.origin(&item), maxSampleEvent>>10)
 			default:
 				sample, size = append(sample, cost.Event{Input: s.sources[item.Source].entry.Name, Body: item.Body}), size+len(item.Body)
 			}

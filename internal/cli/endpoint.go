@@ -85,7 +85,7 @@ func (r *endpointRun) sift(items []events.Item) (good []remote.Event, err error)
 				s.refuse(item)
 				continue
 			}
-			good = append(good, remote.Event{Entry: s.sources[item.Source].entry, Body: item.Body, Origin: s.origin(item)})
+			good = append(good, remote.Event{Entry: s.sources[item.Source].entry, Body: item.Body, Origin: s.origin(&item)})
 		}
 	})
 	return good, err

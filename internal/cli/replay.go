@@ -83,10 +83,10 @@ func playScript(ctx context.Context, s *session, engine *local.Engine) error {
 		if item.Problem == nil {
 			var line replay.Line
 			if line, item.Problem = script.Parse(item.Body); item.Problem == nil {
-				return line.Play(engine, s.origin(item), s.setAside)
+				return line.Play(engine, s.origin(&item), s.setAside)
 			}
 		}
-		s.setAside(step.DeadLetter{Cause: item.Problem.Error(), Body: item.Body, Origin: s.origin(item), At: script.Now()})
+		s.setAside(step.DeadLetter{Cause: item.Problem.Error(), Body: item.Body, Origin: s.origin(&item), At: script.Now()})
 		return nil
 	}
 	for {

@@ -224,12 +224,11 @@ func (r *localRun) feed(interrupt context.Context, batch *scoutedBatch) error {
 			}
 		}
 		r.pass(item)
-		entry := r.sources[item.Source].entry
 		if item.Problem != nil {
-			r.engine.Refuse(entry, item.Body, r.origin(*item), item.Problem)
+			r.engine.Refuse(r.sources[item.Source].entry, item.Body, r.origin(item), item.Problem)
 			continue
 		}
-		if err := r.engine.Take(r.partitions[item.Source], item.Body, r.origin(*item), item.Time, batch.findings(i)); err != nil {
+		if err := r.engine.Take(r.partitions[item.Source], item.Body, r.origin(item), item.Time, batch.findings(i)); err != nil {
 			return err
 		}
 		if r.slow {

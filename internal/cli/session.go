@@ -71,7 +71,7 @@ func (s *session) inputs() []*events.Input {
 	return inputs
 }
 
-func (s *session) origin(item events.Item) step.Origin {
+func (s *session) origin(item *events.Item) step.Origin {
 	return step.Origin{File: s.sources[item.Source].name, Line: item.Line}
 }
 

@@ -31,7 +31,7 @@ type deadLine struct {
 func (s *session) refuse(item events.Item) {
 	s.setAside(step.DeadLetter{
 		Actor: s.sources[item.Source].entry.Name, Cause: item.Problem.Error(),
-		Body: item.Body, Origin: s.origin(item), At: time.Now().UnixMilli(),
+		Body: item.Body, Origin: s.origin(&item), At: time.Now().UnixMilli(),
 	})
 }
 

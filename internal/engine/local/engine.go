@@ -144,6 +144,7 @@ func (e *Engine) Take(p *Partition, event core.Event, origin step.Origin, at int
 	}
 	var m step.Message
 	m.Event, m.Origin = event, origin
+	latest, heard := p.latest, p.heard
 	watermark, err := e.stamp(p, &m, at)
 	if err != nil {
 		e.Refuse(p.Entry, event, origin, err)
@@ -156,6 +157,8 @@ func (e *Engine) Take(p *Partition, event core.Event, origin step.Origin, at int
 		if err := e.makeRoomForCalls(); err != nil {
 			return err
 		}
+	} else if p.latest == latest && p.heard == heard && e.err == nil { // so no watermark has moved
+		return e.check(e.stage.Advance(e.Now()))
 	}
 	return e.Advance(e.Now())
 }

@@ -1,5 +1,7 @@
 package rawjson
 
+import "encoding/binary"
+
 // maxShortDigits is how many digits always fit a float64 exactly.
 const maxShortDigits = 15
 
@@ -41,10 +43,12 @@ func Digits(b []byte) (n int64, ok bool) {
 		if markNonDigit(w) != 0 {
 			return 0, false
 		}
-		// Neighbours are joined: into numbers of two digits, then of four, then of eight.
-		w = w & (0x0F * ones) * (10<<8 + 1) >> 8
-		w = w & 0x00FF00FF00FF00FF * (100<<16 + 1) >> 16
-		n = n*1e8 + int64(w&0x0000FFFF0000FFFF*(10000<<32+1)>>32)
+		n = n*1e8 + eightDigits(w)
+	}
+	if size := uint(len(b)) & 7; size >= 4 {
+		// Two halves that may overlap end the word, and zeros begin it.
+		w := uint64(binary.LittleEndian.Uint32(b))<<(64-8*size) | uint64(binary.LittleEndian.Uint32(b[size-4:]))<<32 | '0'*ones>>(8*size)
+		return n*int64(powersOfTen[size]) + eightDigits(w), markNonDigit(w) == 0
 	}
 	for _, c := range b {
 		if c-'0' > 9 {
@@ -53,4 +57,11 @@ func Digits(b []byte) (n int64, ok bool) {
 		n = n*10 + int64(c-'0')
 	}
 	return n, true
+}
+
+// eightDigits joins neighbours: into numbers of two digits, then of four, then of eight.
+func eightDigits(w uint64) int64 {
+	w = w & (0x0F * ones) * (10<<8 + 1) >> 8
+	w = w & 0x00FF00FF00FF00FF * (100<<16 + 1) >> 16
+	return int64(w & 0x0000FFFF0000FFFF * (10000<<32 + 1) >> 32)
 }

@@ -42,42 +42,6 @@ func (o *Order) guess(first, second uint64) *Order {
 	return o
 }
 
-// NextMarked passes the members of compact JSON from b[i] on, and returns the first whose order has a
-// mark, or else the last. The member opens at opening, and its value is b[start:end]. If a name is
-// not known, the order is nil, and opening is that name's.
-func (o *Orders) NextMarked(from *Order, b []byte, i int) (_ *Order, opening, start, end int) {
-	for {
-		var order *Order
-		if i+16 <= len(b) {
-			order = from.guess(wordAt(b, i), wordAt(b, i+8))
-		}
-		if order == nil {
-			if order = o.follow(from, b[i:]); order == nil {
-				return nil, i, 0, 0
-			}
-		}
-		start = i + len(order.opening)
-		// End is written out for the usual values, since a call would take as long again.
-		if b[start] == '"' {
-			for end = start + 1; end+8 <= len(b); end += 8 {
-				if marks := markEqual(wordAt(b, end), '"'); marks != 0 {
-					end += firstMarked(marks) + 1
-					break
-				}
-			}
-			if b[end-1] != '"' || b[end-2] == '\\' || end == start+1 {
-				end = stringEnd(b, start)
-			}
-		} else if end = pastDigits(b, start); b[end] != ',' && b[end] != '}' {
-			end = End(b, start)
-		}
-		if order.Mark != 0 || end >= len(b)-1 {
-			return order, i, start, end
-		}
-		from, i = order, end+1
-	}
-}
-
 // follow is guess for any name at the start of b, and learns a new one. It returns nil unless that is of
 // plain ASCII, new to the order, and has its colon and something more; or if there is no room for it.
 func (o *Orders) follow(from *Order, b []byte) *Order {

@@ -13,6 +13,15 @@ const ones, highs = 0x0101010101010101, 0x8080808080808080
 // wordAt returns the eight bytes from b[i] on, with the first lowest.
 func wordAt(b []byte, i int) uint64 { return binary.LittleEndian.Uint64(b[i : i+8 : i+8]) }
 
+// wordsAt returns the 16 bytes from b[i] on, with zeros past the end of b. With under 8 it returns only zeros.
+func wordsAt(b []byte, i int) (first, second uint64) {
+	if i+8 > len(b) {
+		return 0, 0
+	}
+	next := min(i+8, len(b)-8)
+	return wordAt(b, i), wordAt(b, next) >> (8 * uint(i+8-next))
+}
+
 func markEqual(w uint64, c byte) uint64 {
 	w ^= uint64(c) * ones
 	return (w - ones) &^ w & highs

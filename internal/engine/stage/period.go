@@ -16,7 +16,7 @@ const periodBits = 6
 // collector has nothing to follow.
 type period struct {
 	number int64
-	// records holds each message's path, key, event, route and line, in the order of their coming.
+	// records holds each message's header, event, key and path, in the order of their coming.
 	records []byte
 	routes  []route
 	// open says that messages have begun to leave, and their events are parts of records.
@@ -45,8 +45,10 @@ func (p *period) timeOf(at place) int64 { return p.number<<periodBits + int64(at
 
 func (p *period) add(m *step.Message) {
 	at := place{uint32(m.Stamp.Time-p.number<<periodBits)<<16 | uint32(m.Stamp.Rank), m.Stamp.Position, len(p.records)}
-	records := appendSized(appendSized(appendSized(p.records, m.Stamp.Path), m.Key), m.Event)
-	p.records = binary.AppendUvarint(binary.AppendUvarint(records, p.routeOf(m)), uint64(m.Origin.Line))
+	records := order.AppendUint64(p.records, uint64(len(m.Event))<<32|uint64(len(m.Key)))
+	records = order.AppendUint64(records, uint64(len(m.Stamp.Path))<<32|p.routeOf(m))
+	records = order.AppendUint64(records, uint64(m.Origin.Line))
+	p.records = append(append(append(records, m.Event...), m.Key...), m.Stamp.Path...)
 	if p.open {
 		p.latecomers = append(p.latecomers, at)
 		p.raise(len(p.latecomers)-1, at)
@@ -73,68 +75,95 @@ func (p *period) sorted() []place {
 	}
 	start := 0
 	for _, end := range ends {
-		if end-start > 1 {
-			slices.SortFunc(sorted[start:end], p.compare)
+		if run := sorted[start:end]; !rises(run) {
+			slices.SortFunc(run, p.compare)
 		}
 		start = end
 	}
 	return sorted
 }
 
+// rises reports whether places of one millisecond are plainly in order.
+func rises(run []place) bool {
+	for i := 1; i < len(run); i++ {
+		if run[i].instant < run[i-1].instant || run[i].position <= run[i-1].position {
+			return false
+		}
+	}
+	return true
+}
+
 func (p *period) empty() bool { return len(p.places)+len(p.latecomers) == 0 }
 
+// latecomerIsNext needs one.
 func (p *period) latecomerIsNext() bool {
-	return len(p.latecomers) > 0 && (len(p.places) == 0 || p.compare(p.latecomers[0], p.places[0]) < 0)
+	return len(p.places) == 0 || p.compare(p.latecomers[0], p.places[0]) < 0
 }
 
 // next has the least time of all, and is the first message's if the period is open.
 func (p *period) next() place {
-	if p.latecomerIsNext() {
+	if len(p.latecomers) > 0 && p.latecomerIsNext() {
 		return p.latecomers[0]
 	}
 	return p.places[0]
 }
 
-func (p *period) drop() {
-	if p.latecomerIsNext() {
+// take removes the next of an open period.
+func (p *period) take() (at place) {
+	if len(p.latecomers) > 0 && p.latecomerIsNext() {
+		at = p.latecomers[0]
 		p.pop()
 	} else {
-		p.places = p.places[1:]
+		at, p.places = p.places[0], p.places[1:]
 	}
+	return at
 }
 
 // routeOf looks among the last few only, since each message may have a file of its own.
 func (p *period) routeOf(m *step.Message) uint64 {
-	r := route{m.Port, m.Link, m.Origin.File, m.Past}
 	for i := len(p.routes) - 1; i >= max(len(p.routes)-4, 0); i-- {
-		if p.routes[i] == r {
+		if r := &p.routes[i]; r.link == m.Link && r.file == m.Origin.File && r.port == m.Port && r.past == m.Past {
 			return uint64(i)
 		}
 	}
-	p.routes = append(p.routes, r)
+	p.routes = append(p.routes, route{m.Port, m.Link, m.Origin.File, m.Past})
 	return uint64(len(p.routes) - 1)
 }
 
+// header begins a record: the sizes of its event, key and path, its route, and its line.
+type header [24]byte
+
+var order = binary.LittleEndian
+
+func (h *header) eventSize() int { return int(order.Uint32(h[4:])) }
+func (h *header) keySize() int   { return int(order.Uint32(h[0:])) }
+func (h *header) pathSize() int  { return int(order.Uint32(h[12:])) }
+func (h *header) route() int     { return int(order.Uint32(h[8:])) }
+func (h *header) line() int      { return int(order.Uint64(h[16:])) }
+
+func (p *period) record(at place) (h *header, body []byte) {
+	record := p.records[at.offset:]
+	return (*header)(record), record[len(h):]
+}
+
+func (p *period) pathOf(at place) []byte {
+	h, body := p.record(at)
+	return body[h.eventSize()+h.keySize():][:h.pathSize()]
+}
+
 func (p *period) decode(at place, m *step.Message) {
-	path, rest := cutSized(p.records[at.offset:])
-	key, rest := cutSized(rest)
-	m.Event, rest = cutSized(rest)
-	index, n := binary.Uvarint(rest)
-	line, _ := binary.Uvarint(rest[n:])
-	r := &p.routes[index]
-	m.Port, m.Link, m.Key, m.Origin.File, m.Origin.Line = r.port, r.link, string(key), r.file, int(line)
-	m.Past = r.past
-	m.Stamp.Time, m.Stamp.Rank, m.Stamp.Position, m.Stamp.Path = p.timeOf(at), uint16(at.instant), at.position, string(path)
-}
-
-func appendSized[Text ~string | ~[]byte](records []byte, text Text) []byte {
-	return append(binary.AppendUvarint(records, uint64(len(text))), text...)
-}
-
-func cutSized(records []byte) (text, rest []byte) {
-	size, n := binary.Uvarint(records)
-	end := n + int(size)
-	return records[n:end:end], records[end:]
+	h, body := p.record(at)
+	m.Event, body = body[:h.eventSize():h.eventSize()], body[h.eventSize():]
+	// Neighbours often have one key, which then needs no new memory.
+	if key := body[:h.keySize()]; m.Key != string(key) {
+		m.Key = string(key)
+	}
+	if m.Stamp.Path = ""; h.pathSize() > 0 {
+		m.Stamp.Path = string(p.pathOf(at))
+	}
+	r := &p.routes[h.route()]
+	m.Port, m.Link, m.Past, m.Origin.File, m.Origin.Line = r.port, r.link, r.past, r.file, h.line()
+	m.Stamp.Time, m.Stamp.Rank, m.Stamp.Position = p.timeOf(at), uint16(at.instant), at.position
 }
 
 func (p *period) compare(a, b place) int {
@@ -144,9 +173,7 @@ func (p *period) compare(a, b place) int {
 	case a.position != b.position:
 		return cmp.Compare(a.position, b.position)
 	}
-	own, _ := cutSized(p.records[a.offset:])
-	other, _ := cutSized(p.records[b.offset:])
-	return cmp.Or(bytes.Compare(own, other), cmp.Compare(a.offset, b.offset))
+	return cmp.Or(bytes.Compare(p.pathOf(a), p.pathOf(b)), cmp.Compare(a.offset, b.offset))
 }
 
 // raise fills a hole in the heap. It and pop spare the allocations of container/heap.

@@ -20,11 +20,39 @@ func (s *Stage) release() error {
 			s.stirred = false
 			return s.err
 		}
+		if s.takeRun(first) {
+			continue
+		}
 		if err := s.work(first, first.time.in); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// takeRun has a node take the events that come before all other work, and reports whether there
+// were any. That is for a stage with nothing to commit, where units would only take time.
+func (s *Stage) takeRun(n *node) (took bool) {
+	if s.Storage != nil || !n.time.sorts {
+		return false
+	}
+	waiting, before, results := &n.time.waiting.fresh, n.time.in, n.count.Out
+	for _, other := range s.clocked {
+		if other != n {
+			before = min(before, other.due(), other.time.waiting.firstTime())
+		}
+	}
+	// A result may give another node work.
+	for ; waiting.firstTime() < min(before, n.due()) && n.count.Out == results && s.Unanswered() == 0; took = true {
+		n.time.Now = max(n.time.Now, waiting.firstTime())
+		if waiting.take(&n.message); n.isOutput {
+			s.output(n, &n.message)
+		} else {
+			s.apply(n, &n.message)
+		}
+		s.answerCollects()
+	}
+	return took
 }
 
 // hasWork reports whether a node's next work is an event before events, or a timer that is due by timers.

@@ -75,6 +75,7 @@ func (s *Stage) dispatch(n *node, m *step.Message) {
 		s.output(n, m)
 	case n.passesOn:
 		s.passOn(n, m)
+	case n.transforms && s.transform(n, m):
 	case s.catchUp(n):
 		s.apply(n, m)
 	default:
@@ -88,6 +89,27 @@ func (s *Stage) passOn(n *node, m *step.Message) {
 	r.Port, r.Key, r.Event, r.Origin, r.Stamp = pipeline.MainOutput, m.Key, m.Event, m.Origin, m.Stamp
 	n.count.In++
 	s.send(n, &r)
+}
+
+// transform runs a pure actor without its lane, and reports false if that must do it over.
+func (s *Stage) transform(n *node, m *step.Message) bool {
+	if m.Past != nil {
+		return false
+	}
+	results, plain := s.Workers.Of(n.actor).TryTransform(m.Event)
+	if !plain {
+		return false
+	}
+	var r step.Result
+	r.Port, r.Key, r.Origin = pipeline.MainOutput, m.Key, m.Origin
+	n.count.In++
+	for i, event := range results {
+		if r.Event = event; n.actor.Timed && m.Stamp.Timed() {
+			r.Stamp = m.Stamp.Result(n.actor, i)
+		}
+		s.send(n, &r)
+	}
+	return true
 }
 
 func (s *Stage) output(n *node, m *step.Message) {

@@ -15,7 +15,9 @@ import (
 type Scout struct {
 	// workers has the scout's own copy of each actor that it runs.
 	workers Workers
-	report  *Report
+	// These are of the event in hand.
+	report *Report
+	timed  bool
 }
 
 // Report holds the findings for a run of events.
@@ -72,49 +74,69 @@ func (r *Report) Reset() { r.Findings, r.leads, r.weight = r.Findings[:0], r.lea
 
 // Run adds an event's findings to a report. The stage uses them only if the entry passes its events on as they are.
 func (s *Scout) Run(report *Report, entry *pipeline.Actor, event core.Event) {
-	var stamp step.Stamp
-	if s.report = report; entry.Timing != nil {
-		stamp = step.SourceStamp(entry, 0, 0)
-	}
+	s.report, s.timed = report, entry.Timing != nil
 	from := len(report.leads)
-	scouted := report.weight <= maxReport && s.send(entry, event, stamp)
+	scouted := report.weight <= maxReport && s.try(entry, event)
 	report.Findings = append(report.Findings, Findings{scouted, report.leads[from:]})
 }
 
-// send takes a result along an actor's links, as [Stage.send] would. It reports false to give up.
-func (s *Scout) send(from *pipeline.Actor, event core.Event, stamp step.Stamp) bool {
+func (s *Scout) try(entry *pipeline.Actor, event core.Event) (scouted bool) {
+	defer func() {
+		if !scouted {
+			_ = recover() // the stage will meet the same panic, and explain it
+		}
+	}()
+	return s.send(entry, event, "")
+}
+
+// send takes a result along an actor's links, as [Stage.send] would. Path is that of its stamp. It reports false to give up.
+func (s *Scout) send(from *pipeline.Actor, event core.Event, path string) bool {
 	copies := 0
 	for _, link := range from.Links {
 		if link.FromPort != pipeline.MainOutput {
 			continue
 		}
-		along := stamp
+		along := path
 		if copies > 0 {
-			along = stamp.Along(from, copies)
+			along = s.stamp(path).Along(from, copies).Path
 		}
-		if copies++; !s.deliver(link, event, along) {
+		copies++
+		worker := s.workers[link.To.Index]
+		if worker == nil || s.timed && !link.To.Timed {
+			if !s.report.add(link, event, along) {
+				return false
+			}
+			continue
+		}
+		results, plain := worker.Transform(event)
+		for i := 0; plain && i < len(results); i++ {
+			own := along
+			if i > 0 {
+				own = s.stamp(along).Result(link.To, i).Path
+			}
+			plain = s.send(link.To, results[i], own)
+		}
+		if !plain {
 			return false
 		}
 	}
 	return true
 }
 
-func (s *Scout) deliver(link *pipeline.Link, event core.Event, stamp step.Stamp) bool {
-	to, r := link.To, s.report
-	if s.workers[to.Index] == nil || stamp.Timed() && !to.Timed {
-		key, err := step.KeyOf(to, link.ToPort, event, "")
-		r.leads, r.weight = append(r.leads, lead{link, key, stamp.Path, event}), r.weight+len(event)+messageOverhead
-		return err == nil && r.weight <= maxReport
+// stamp returns one that branches as the event's will.
+func (s *Scout) stamp(path string) step.Stamp {
+	if !s.timed {
+		return step.Stamp{}
 	}
-	results, plain := s.workers[to.Index].Transform(event)
-	for i := 0; plain && i < len(results); i++ {
-		own := stamp
-		if i > 0 {
-			own = stamp.Result(to, i)
-		}
-		plain = s.send(to, results[i], own)
-	}
-	return plain
+	return step.Stamp{Rank: 1, Path: path}
+}
+
+func (r *Report) add(link *pipeline.Link, event core.Event, path string) bool {
+	key, err := step.KeyOf(link.To, link.ToPort, event, "")
+	r.leads, r.weight = append(r.leads, lead{}), r.weight+len(event)+messageOverhead
+	last := &r.leads[len(r.leads)-1]
+	last.link, last.key, last.path, last.event = link, key, path, event
+	return err == nil && r.weight <= maxReport
 }
 
 // follow delivers what a scout has found for a message.

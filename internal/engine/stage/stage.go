@@ -142,6 +142,8 @@ type node struct {
 	isOutput, stateful, callsOut, readsClock bool
 	// passesOn says that the actor is an entry that emits each event as it is.
 	passesOn bool
+	// transforms says that the actor is pure, and that no unit is ever cut short before it.
+	transforms bool
 	// trailed says that a message from another stage brings its trail.
 	trailed bool
 	// message is the one in hand. With no cycles, a node never has two.
@@ -158,6 +160,7 @@ func New(config Config, progress Progress) *Stage {
 	for _, actor := range config.Actors {
 		n := &s.nodes[actor.Index]
 		n.passesOn = actor.Builtin && actor.IsEntry() && !actor.Stateful()
+		n.transforms = s.Storage == nil && isPure(actor) && s.Workers.Of(actor).Transforms()
 		n.count.Links = make([]int, len(actor.Links))
 		if actor.HasClock() || actor.Sorts && s.Whole {
 			s.addClock(n)

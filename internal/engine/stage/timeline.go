@@ -17,6 +17,8 @@ type timeline struct {
 	byNumber map[int64]*period
 	periods  periods
 	count    int
+	// earliest is the time of the first message, if there is one.
+	earliest int64
 	// head is the next message, while decoded.
 	head    step.Message
 	decoded bool
@@ -30,7 +32,9 @@ func (t *timeline) add(m *step.Message) {
 	if p == nil {
 		p = t.begin(m.Stamp.Time >> periodBits)
 	}
-	p.add(m)
+	if p.add(m); t.count == 0 || m.Stamp.Time < t.earliest {
+		t.earliest = m.Stamp.Time
+	}
 	t.count, t.decoded = t.count+1, false
 }
 
@@ -48,36 +52,52 @@ func (t *timeline) firstTime() int64 {
 	if t.count == 0 {
 		return step.Never
 	}
-	return t.periods[0].timeOf(t.periods[0].next())
+	return t.earliest
 }
 
 // first returns the next message, which stands until the next call. There must be one.
 func (t *timeline) first() *step.Message {
-	p := t.periods[0]
-	if !p.open {
-		// One copy from end to end brings the period into the cache, and frees its memory for
-		// the next. That of a burst is let go, or it would be handed on for ever.
-		if len(p.records) >= cap(p.records)/4 {
-			t.spare = period{records: p.records[:0], places: p.places[:0]}
-		}
-		p.records, p.open = slices.Clone(p.records), true
-		p.places = p.sorted()
-	}
-	if !t.decoded {
+	if p := t.openFirst(); !t.decoded {
 		p.decode(p.next(), &t.head)
 		t.decoded = true
 	}
 	return &t.head
 }
 
-// drop removes the message that first has returned.
-func (t *timeline) drop() {
+func (t *timeline) openFirst() *period {
 	p := t.periods[0]
-	t.count, t.decoded = t.count-1, false
-	if p.drop(); p.empty() {
-		delete(t.byNumber, p.number)
-		heap.Pop(&t.periods)
+	if !p.open {
+		t.open(p)
 	}
+	return p
+}
+
+func (t *timeline) open(p *period) {
+	// One copy from end to end brings the period into the cache, and frees its memory for
+	// the next. That of a burst is let go, or it would be handed on for ever.
+	if len(p.records) >= cap(p.records)/4 {
+		t.spare = period{records: p.records[:0], places: p.places[:0]}
+	}
+	p.records, p.open = slices.Clone(p.records), true
+	p.places = p.sorted()
+}
+
+// take moves the next message into m. There must be one.
+func (t *timeline) take(m *step.Message) {
+	p := t.openFirst()
+	if at := p.take(); t.decoded {
+		*m = t.head
+	} else {
+		p.decode(at, m)
+	}
+	if t.count, t.decoded = t.count-1, false; p.empty() {
+		delete(t.byNumber, p.number)
+		if heap.Pop(&t.periods); t.count == 0 {
+			return
+		}
+		p = t.periods[0]
+	}
+	t.earliest = p.timeOf(p.next())
 }
 
 // all yields the messages. Those of equal stamps come in their order, and the rest in any.

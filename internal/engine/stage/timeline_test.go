@@ -34,8 +34,11 @@ func TestTimelineIsAStableSort(t *testing.T) {
 			if slices.SortStableFunc(all, byStamp); !reflect.DeepEqual(all, model) || line.firstTime() != model[0].Stamp.Time {
 				t.Fatalf("seed %d: it holds %v from %d, want %v", seed, all, line.firstTime(), model)
 			}
-			got, want, model = append(got, *line.first()), append(want, model[0]), model[1:]
-			line.drop()
+			if i%2 == 0 && !reflect.DeepEqual(*line.first(), model[0]) {
+				t.Fatalf("seed %d: the first is %v, want %v", seed, *line.first(), model[0])
+			}
+			got, want, model = append(got, step.Message{}), append(want, model[0]), model[1:]
+			line.take(&got[len(got)-1])
 		}
 		if !reflect.DeepEqual(got, want) {
 			t.Fatalf("seed %d: got %v, want %v", seed, got, want)

@@ -64,8 +64,7 @@ func (s *Stage) takeWaiting(n *node) *step.Message {
 	if m == nil {
 		return nil
 	} else if !saved {
-		n.message = *m
-		w.fresh.drop()
+		w.fresh.take(&n.message)
 		return &n.message
 	}
 	w.takenTo, w.page, w.firstSaved = w.page[0].key+"\x00", w.page[1:], step.Never

@@ -7,14 +7,19 @@ import (
 
 // Transform runs an actor whose results depend on nothing but the event, with none of a lane's
 // bookkeeping. The results stand until its next call. If the actor fails, or does more than
-// emit from its main output, Transform reports false and a lane must take the event.
+// emit from its main output, Transform reports false or panics, and a lane must take the event.
 func (w *Worker) Transform(event core.Event) (results []core.Event, plain bool) {
-	defer func() { _ = recover() }() // the lane will meet the same panic, and explain it
 	w.watch.See(event)
 	c := &w.plain
 	c.results, c.unusual = c.results[:0], false
 	err := w.handler.Handle(c, event)
 	return c.results, err == nil && !c.unusual
+}
+
+// TryTransform is Transform, and reports false for a panic.
+func (w *Worker) TryTransform(event core.Event) (results []core.Event, plain bool) {
+	defer func() { _ = recover() }() // the lane will meet the same panic, and explain it
+	return w.Transform(event)
 }
 
 // Transforms reports whether the actor has the one hook that Transform runs.

@@ -49,8 +49,8 @@ const longestIdentity = 64
 // appendIdentity appends bytes that are equal for the values that group.by takes as one.
 func appendIdentity(out []byte, v core.Value) []byte {
 	start := len(out)
-	switch _, whole, _ := rawjson.ShortNumber(v); {
-	case whole && v[0] != '-': // the commonest kinds need no copy to be made
+	switch {
+	case isShortNatural(v): // the commonest kinds need no copy to be made
 		out = append(out, v...)
 	case isText(v) && bytes.IndexByte(v, '\\') < 0:
 		out = append(out, v[1:len(v)-1]...)
@@ -63,4 +63,12 @@ func appendIdentity(out []byte, v core.Value) []byte {
 	// One byte longer than any plain identity, so the two kinds cannot collide.
 	sum := sha256.Sum256(out[start:])
 	return append(out[:start+longestIdentity+1-len(sum)], sum[:]...)
+}
+
+func isShortNatural(v core.Value) bool {
+	if len(v) > 15 {
+		return false
+	}
+	_, is := rawjson.Digits(v)
+	return is
 }

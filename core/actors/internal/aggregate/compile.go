@@ -112,7 +112,12 @@ func share[A accumulator](b *builder, kind string, create func() A) A {
 		b.part = b.parts[i]
 		return b.part.accumulator.(A)
 	}
-	b.part = &part{id: id, where: b.condition}
+	b.part = &part{id: id, meets: true}
+	if i := slices.IndexFunc(b.parts, func(p *part) bool { return p.where == b.condition }); i >= 0 && b.condition != nil {
+		b.part.tester = b.parts[i]
+	} else {
+		b.part.tester, b.part.where = b.part, b.condition
+	}
 	if b.where != "" || b.by != nil || !b.of.plain {
 		b.part.label = b.label
 	}

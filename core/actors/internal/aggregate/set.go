@@ -63,8 +63,11 @@ type window struct {
 type part struct {
 	accumulator
 	// id is equal for parts that do the same work.
-	id    string
-	where *expression.Expression
+	id string
+	// Of the parts with one condition, the first is their tester, and only that has it as its where.
+	where  *expression.Expression
+	tester *part
+	meets  bool
 	// label names it in an error. It is empty where the error names a field.
 	label string
 	// shown says that a column of the result needs it, and not only until.
@@ -134,19 +137,25 @@ func (s *Set) Read(c core.Context, event core.Event, time int64, unsorted bool) 
 	}
 	s.expressions.Start(event, c.Now())
 	for _, p := range s.parts {
-		if p.takes = true; p.where != nil {
-			p.takes, err = p.where.Test()
+		if p.where != nil {
+			if p.meets, err = p.where.Test(); err != nil {
+				return p.labelled(err)
+			}
 		}
-		if p.takes && err == nil {
-			p.takes, err = p.read(e)
-		}
-		if err != nil && p.label != "" {
-			return fmt.Errorf("%s: %w", p.label, err)
-		} else if err != nil {
-			return err
+		if p.takes = p.tester.meets; p.takes {
+			if p.takes, err = p.read(e); err != nil {
+				return p.labelled(err)
+			}
 		}
 	}
 	return nil
+}
+
+func (p *part) labelled(err error) error {
+	if p.label == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", p.label, err)
 }
 
 // Add puts the event that was read last in a pane, of which place is a part. It

@@ -48,10 +48,10 @@ func New(finder *Finder, keep, set []core.Path) *Shape {
 	if s.prunes && !slices.ContainsFunc(slices.Concat(s.kept, s.set), func(field *Field) bool { return field.name == "" }) {
 		s.roles = slices.Repeat([]int{ignored}, len(finder.fields))
 		for _, field := range s.kept {
-			s.roles[field.place] = kept
+			s.roles[field.span.Number] = kept
 		}
 		for i, field := range s.set {
-			s.roles[field.place] = i
+			s.roles[field.span.Number] = i
 		}
 	}
 	return s
@@ -76,29 +76,25 @@ func (s *Shape) Build(values []core.Value) core.Event {
 
 // pickMembers is edit for a shape that keeps only some top-level members. The finder meets those in their order.
 func (s *Shape) pickMembers(out []byte, values []core.Value) []byte {
-	for _, field := range s.kept {
-		field.find()
-	}
-	for _, field := range s.set {
-		field.find()
-	}
 	f := s.finder
+	f.walk.To(nil)
+	event := f.walk.Text
 	// A stretch of members that stay as they are is copied at once.
 	from, to := 0, 0
-	for _, place := range f.met {
+	for _, place := range f.walk.Met {
 		if place >= len(s.roles) || s.roles[place] == ignored {
 			continue
 		}
 		field := f.fields[place]
-		if before := field.opening - len(","); before != to {
-			out, from = append(out, f.event[from:to]...), before
+		if before := field.span.Opening - len(","); before != to {
+			out, from = append(out, event[from:to]...), before
 		}
-		if to = field.end; s.roles[place] != kept {
-			out, from = append(append(out, f.event[from:field.start]...), values[s.roles[place]]...), to
+		if to = field.span.End; s.roles[place] != kept {
+			out, from = append(append(out, event[from:field.span.Start]...), values[s.roles[place]]...), to
 		}
 	}
 	// Each member has brought the comma or the brace before it.
-	if out = append(out, f.event[from:to]...); len(out) == 0 {
+	if out = append(out, event[from:to]...); len(out) == 0 {
 		return append(out, '{')
 	}
 	out[0] = '{'
@@ -118,11 +114,11 @@ func (s *Shape) edit(out []byte, values []core.Value) []byte {
 			marks = append(marks, mark{field, values[i]})
 		}
 	}
-	slices.SortStableFunc(marks, func(x, y mark) int { return cmp.Compare(x.start, y.start) })
+	slices.SortStableFunc(marks, func(x, y mark) int { return cmp.Compare(x.span.Start, y.span.Start) })
 	if s.marks = marks; s.prunes {
 		return s.prune(out, 0, marks)
 	}
-	return s.splice(out, 0, len(s.finder.event)-len("}"), marks)
+	return s.splice(out, 0, len(s.finder.walk.Text)-len("}"), marks)
 }
 
 // slab is memory that several small results share, which spares most of them an allocation.
@@ -153,33 +149,33 @@ func separated(out []byte) []byte {
 // splice copies a stretch of the event, with new values in the place of old.
 func (s *Shape) splice(out []byte, from, to int, marks []mark) []byte {
 	for _, m := range marks {
-		if m.value != nil && m.start >= from {
-			out, from = append(append(out, s.finder.event[from:m.start]...), m.value...), m.end
+		if m.value != nil && m.span.Start >= from {
+			out, from = append(append(out, s.finder.walk.Text[from:m.span.Start]...), m.value...), m.span.End
 		}
 	}
-	return append(out, s.finder.event[from:to]...)
+	return append(out, s.finder.walk.Text[from:to]...)
 }
 
 // prune copies what leads to the marks within the object or array that opens at an
 // offset, and leaves it open. Null stands for an element that is passed over, so that a path keeps its meaning.
 func (s *Shape) prune(out []byte, at int, marks []mark) []byte {
-	event := s.finder.event
+	event := s.finder.walk.Text
 	out = append(out, event[at])
 	for opening, start, end := 0, 0, at; len(marks) > 0; {
 		switch opening = end + 1; {
 		case marks[0].name != "":
-			opening, start, end = marks[0].opening, marks[0].start, marks[0].end
+			opening, start, end = marks[0].span.Opening, marks[0].span.Start, marks[0].span.End
 		case event[at] == '{':
 			_, start, end = rawjson.MemberAt(event, opening)
 		default:
 			start, end = opening, rawjson.End(event, opening)
 		}
 		within := 0
-		for within < len(marks) && marks[within].start < end {
+		for within < len(marks) && marks[within].span.Start < end {
 			within++
 		}
 		switch {
-		case within > 0 && marks[0].start == start:
+		case within > 0 && marks[0].span.Start == start:
 			out = s.splice(separated(out), opening, end, marks[:within])
 		case within > 0:
 			out = append(separated(out), event[opening:start]...)
