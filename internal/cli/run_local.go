@@ -215,6 +215,7 @@ func (r *localRun) generating() bool {
 func (r *localRun) feed(interrupt context.Context, batch *scoutedBatch) error {
 	batch.done.Wait()
 	defer batch.recycle()
+	batch.report.Fetch()
 	for i := range batch.Items {
 		item := &batch.Items[i]
 		// Timers may cause a save, which must not count an event that is still to come.

@@ -23,6 +23,8 @@ type period struct {
 	open bool
 	// places has those that came before that: in order once it is open, and until then with the least first.
 	places []place
+	// unannounced counts the last places, whose keys nextKeys has yet to give.
+	unannounced int
 	// latecomers is a heap of those that came since.
 	latecomers []place
 }

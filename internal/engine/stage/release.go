@@ -42,9 +42,13 @@ func (s *Stage) takeRun(n *node) (took bool) {
 			before = min(before, other.due(), other.time.waiting.firstTime())
 		}
 	}
+	cold := n.stateful && n.lane.Cold()
 	// A result may give another node work.
 	for ; waiting.firstTime() < min(before, n.due()) && n.count.Out == results && s.Unanswered() == 0; took = true {
 		n.time.Now = max(n.time.Now, waiting.firstTime())
+		if cold {
+			s.warm(n)
+		}
 		if waiting.take(&n.message); n.isOutput {
 			s.output(n, &n.message)
 		} else {
@@ -53,6 +57,12 @@ func (s *Stage) takeRun(n *node) (took bool) {
 		s.answerCollects()
 	}
 	return took
+}
+
+func (s *Stage) warm(n *node) {
+	if keys := n.time.waiting.fresh.nextKeys(s.keys[:0]); len(keys) > 0 && n.lane.Cold() {
+		n.lane.Warm(keys)
+	}
 }
 
 // hasWork reports whether a node's next work is an event before events, or a timer that is due by timers.

@@ -25,6 +25,8 @@ type Report struct {
 	Findings []Findings
 	leads    []lead
 	weight   int
+	// fetched sums what Fetch has read, so that the compiler keeps the reading.
+	fetched byte
 }
 
 // Findings are the messages that one event leads to, if it has been scouted.
@@ -71,6 +73,19 @@ func (s *Scout) Workers() Workers { return s.workers }
 
 // Reset empties a report and keeps its memory.
 func (r *Report) Reset() { r.Findings, r.leads, r.weight = r.Findings[:0], r.leads[:0], 0 }
+
+// Fetch reads the report in a tight loop, which is far the quickest way to bring it over from the scout's core.
+func (r *Report) Fetch() {
+	for i := range r.leads {
+		lead := &r.leads[i]
+		if r.fetched += lead.event[0] + lead.event[len(lead.event)-1]; lead.key != "" {
+			r.fetched += lead.key[0]
+		}
+	}
+	for i := range r.Findings {
+		r.fetched += byte(len(r.Findings[i].leads))
+	}
+}
 
 // Run adds an event's findings to a report. The stage uses them only if the entry passes its events on as they are.
 func (s *Scout) Run(report *Report, entry *pipeline.Actor, event core.Event) {
@@ -146,8 +161,9 @@ func (s *Stage) follow(cause *step.Message, found Findings) {
 		n := &s.nodes[lead.link.To.Index]
 		m := &n.message
 		m.Port, m.Link, m.Key, m.Event = n.actor.Inputs[lead.link.ToPort].Name, lead.link.Name, lead.key, lead.event
-		m.Origin, m.Stamp = cause.Origin, cause.Stamp
-		m.Stamp.Path = lead.path
+		// Field by field, since a wide copy of what was just written waits for all earlier writes.
+		m.Origin.File, m.Origin.Line = cause.Origin.File, cause.Origin.Line
+		m.Stamp.Time, m.Stamp.Rank, m.Stamp.Position, m.Stamp.Path = cause.Stamp.Time, cause.Stamp.Rank, cause.Stamp.Position, lead.path
 		s.dispatch(n, m)
 	}
 }

@@ -125,6 +125,9 @@ type Stage struct {
 	// reclaimed is the past whose call's id was last given back, which only one call may have.
 	reclaimed *step.Past
 
+	// keys is room for those that a lane is told of ahead.
+	keys [step.WarmAhead][]byte
+
 	// The rest belongs to the unit in hand, and is empty between units.
 	isolated bool
 	deferred []Delivery

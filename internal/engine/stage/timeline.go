@@ -79,7 +79,21 @@ func (t *timeline) open(p *period) {
 		t.spare = period{records: p.records[:0], places: p.places[:0]}
 	}
 	p.records, p.open = slices.Clone(p.records), true
-	p.places = p.sorted()
+	p.places, p.unannounced = p.sorted(), len(p.places)
+}
+
+// nextKeys appends those of the next few messages, unless it has given the first of them already.
+func (t *timeline) nextKeys(keys [][]byte) [][]byte {
+	p := t.openFirst()
+	if len(p.places) > p.unannounced {
+		return keys
+	}
+	for _, at := range p.places[:min(step.WarmAhead, len(p.places))] {
+		h, body := p.record(at)
+		keys = append(keys, body[h.eventSize():][:h.keySize()])
+	}
+	p.unannounced = len(p.places) - len(keys)
+	return keys
 }
 
 // take moves the next message into m. There must be one.

@@ -126,6 +126,8 @@ type Lane struct {
 	context hookContext
 	journal journal
 	firing  firingRoom
+	// warmth sums what was read to warm the keys, so that the compiler keeps the reading.
+	warmth int
 	// refusal, while set, makes every hook fail.
 	refusal error
 	// err is a failure to read the backing. It spoils all since the last Save.

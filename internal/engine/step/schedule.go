@@ -34,6 +34,11 @@ type timers struct {
 	// earliest is the least due time in memory, if that is known.
 	earliest int64
 	known    bool
+	// unwarmed is the rest of a long first line, after the next few that have been warmed.
+	unwarmed []heapedTimer
+	warmed   int
+	// room spares a few timers that fall due together an allocation.
+	room [4]heapedTimer
 	// No timer that is only in the backing is due before unreadDue, or stored
 	// under a key before unreadFrom.
 	unreadDue  int64
@@ -114,8 +119,7 @@ func (t *timers) first() *slot {
 // sortDue takes the timers of one time out of their lines, to where they are in the order of their names.
 // One sort is quicker than a heap, which visits a slot at each swap.
 func (t *timers) sortDue(due int64) {
-	var room [4]heapedTimer
-	together := room[:0]
+	together := t.room[:0]
 	for i := sortedLine + 1; i < len(t.lines); i++ {
 		for l := &t.lines[i]; l.front != nil && l.front.timer.due == due; l.remove(&l.front.timer) {
 			together = append(together, heapedTimerOf(l.front))
@@ -130,6 +134,9 @@ func (t *timers) sortDue(due int64) {
 	slices.SortFunc(together, heapedTimer.compare)
 	for _, timer := range together {
 		t.join(sortedLine, timer.slot)
+	}
+	if len(together) > WarmAhead {
+		t.unwarmed, t.warmed = together, 0
 	}
 }
 

@@ -117,7 +117,7 @@ func (l *Lane) slotFor(key, subkey string) *slot {
 func (l *Lane) newSlot(name, key, subkey string) *slot {
 	s := l.freed
 	if l.freed = nil; s == nil {
-		s = new(slot)
+		return new(blankSlot(name, key, subkey))
 	}
 	buffer, queues := s.buffer, s.queues[:0]
 	if buffer != nil && s.name == name {

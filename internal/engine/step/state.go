@@ -15,9 +15,14 @@ type actorState struct {
 	stored []byte
 }
 
+// occupier is a state that can often tell, sooner than reflection, that it is not empty.
+type occupier interface{ Occupied() bool }
+
 func (s *actorState) empty() bool {
 	if s.live == nil {
 		return s.stored == nil
+	} else if state, knows := s.live.(occupier); knows && state.Occupied() {
+		return false
 	}
 	return isEmpty(reflect.ValueOf(s.live).Elem())
 }
@@ -69,13 +74,13 @@ func (k *stateKind) open(s *actorState, t reflect.Type, inPlace bool) {
 		panic(fmt.Sprintf("it uses two state types, %s and %s", k.of, t))
 	}
 	if s.live == nil {
-		live := reflect.New(t).Interface()
-		if s.stored != nil {
-			if err := codec.Decode(s.stored, live); err != nil {
-				panic(fmt.Errorf("the stored state does not fit %s: %w", t, err))
-			}
+		made := reflect.New(t)
+		if s.stored == nil {
+			made.Elem().SetZero() // a new page that is read before it is written faults twice
+		} else if err := codec.Decode(s.stored, made.Interface()); err != nil {
+			panic(fmt.Errorf("the stored state does not fit %s: %w", t, err))
 		}
-		*s = actorState{live: live}
+		*s = actorState{live: made.Interface()}
 	}
 	if k.deep {
 		k.copiedBytes = s.encode()

@@ -59,6 +59,7 @@ func (t *table) place(c cell) {
 func (t *table) resize(size int) {
 	old := t.cells
 	t.cells = make([]cell, size)
+	clear(t.cells) // a new page that is read before it is written faults twice
 	for _, c := range old {
 		if c.slot != nil {
 			t.place(c)

@@ -29,6 +29,9 @@ func (l *Lane) Tick() bool {
 		return false
 	}
 	s := l.timers.first()
+	if l.timers.unwarmed != nil {
+		l.warmTimers()
+	}
 	l.beginTimer(s, s.timer.due)
 	// After a redeploy that changed expire or forget, none of these may be due. Settling corrects the timer.
 	switch due := s.timer.due; {

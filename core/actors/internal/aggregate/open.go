@@ -13,7 +13,7 @@ type openBucket struct {
 }
 
 // busyPane is the count of events from which a pane keeps its buckets open.
-const busyPane = 8
+const busyPane = 4
 
 func (o openBucket) members() bucket {
 	if o.Bucket == nil {
@@ -62,4 +62,19 @@ func (m *memberSet) keepOpen(pane *Tally, n uint64, o openBucket) {
 
 func lengthened[T any](list []T, least int) []T {
 	return append(list, make([]T, max(least-len(list), 0))...)
+}
+
+// warmBuckets leaves out a set with many, of which an event needs only one.
+func warmBuckets(sets [][]openBucket) (sum int) {
+	for _, set := range sets {
+		if len(set) > 4 {
+			continue
+		}
+		for _, o := range set {
+			if b := o.members(); len(b) > 0 {
+				sum += int(b[0]) + int(b[len(b)/3]) + int(b[len(b)*2/3]) + int(b[len(b)-1])
+			}
+		}
+	}
+	return sum
 }

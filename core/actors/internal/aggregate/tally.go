@@ -61,6 +61,22 @@ func (l *layout) allot(t *Tally) {
 	}
 }
 
+// Warm reads the memory that the next event or result is likely to need, and returns a sum of no meaning.
+func (t *Tally) Warm() (sum int) {
+	if len(t.Words) > 0 {
+		sum = int(t.Words[0] + t.Words[len(t.Words)/2] + t.Words[len(t.Words)-1])
+	}
+	for _, packed := range t.Rankings {
+		if len(packed) > 0 {
+			sum += int(packed[len(packed)-1])
+		}
+	}
+	if t.Rare != nil {
+		sum += warmBuckets(t.Rare.Open)
+	}
+	return sum
+}
+
 // cell is the first of two words that hold a number: its integer and its float part.
 type cell int
 

@@ -1,0 +1,71 @@
+package step
+
+import "hash/maphash"
+
+// With many keys, most of an event's time goes on waiting for memory, one pointer after
+// another. A tight loop over the keys that come next lets the processor wait for them
+// all at once. It only reads, so it changes no result.
+
+// warmer is a state that reads the memory behind its pointers, and returns any sum of that.
+type warmer interface{ Warm() int }
+
+// WarmAhead is how many keys are warmed together.
+const WarmAhead = 32
+
+// Cold reports whether the keys are too many to stay in the processor's cache.
+func (l *Lane) Cold() bool { return l.slots.count > 4096 }
+
+// Warm takes up to WarmAhead keys whose events are about to come to a Cold lane.
+func (l *Lane) Warm(keys [][]byte) {
+	var hashes [WarmAhead]uint64
+	for i, key := range keys {
+		hashes[i] = maphash.Bytes(seed, key)
+	}
+	cells, mask := l.slots.cells, uint64(len(l.slots.cells)-1)
+	for _, hash := range hashes[:len(keys)] {
+		l.warmth += int(cells[hash&mask].hash)
+	}
+	slots := make([]*slot, 0, WarmAhead)
+	for _, hash := range hashes[:len(keys)] {
+		for i := hash & mask; cells[i].slot != nil; i = (i + 1) & mask {
+			if cells[i].hash == hash {
+				slots = append(slots, cells[i].slot)
+				break
+			}
+		}
+	}
+	l.warm(slots)
+}
+
+// warmTimers warms the next few of the timers that fall due together.
+func (l *Lane) warmTimers() {
+	t := &l.timers
+	if t.warmed--; t.warmed > 0 {
+		return
+	}
+	slots := make([]*slot, 0, WarmAhead)
+	for _, timer := range t.unwarmed[:min(WarmAhead, len(t.unwarmed))] {
+		slots = append(slots, timer.slot)
+	}
+	if t.warmed, t.unwarmed = len(slots), t.unwarmed[len(slots):]; len(t.unwarmed) == 0 {
+		t.unwarmed = nil
+	}
+	l.warm(slots)
+}
+
+func (l *Lane) warm(slots []*slot) {
+	sum := 0
+	for _, s := range slots {
+		sum += len(s.name) + len(s.state.stored) + int(s.wake) + int(s.savedDue)
+	}
+	for _, s := range slots {
+		if s.name != "" {
+			sum += int(s.name[0])
+		}
+		sum += int(s.namedDue())
+		if state, warms := s.state.live.(warmer); warms {
+			sum += state.Warm()
+		}
+	}
+	l.warmth += sum
+}
