@@ -14,6 +14,7 @@ import (
 	"github.com/polyp-run/polyp/internal/engine/local"
 	"github.com/polyp-run/polyp/internal/engine/pipeline"
 	"github.com/polyp-run/polyp/internal/engine/stage"
+	"github.com/polyp-run/polyp/internal/engine/step"
 	"github.com/polyp-run/polyp/internal/events"
 )
 
@@ -223,6 +224,9 @@ func (r *localRun) feed(interrupt context.Context, batch *scoutedBatch) error {
 			if err := r.engine.Advance(wallClock()); err != nil {
 				return err
 			}
+		}
+		if found := batch.report.Findings; i%step.WarmAhead == 0 && i < len(found) {
+			r.engine.Expect(found[i:min(i+step.WarmAhead, len(found))])
 		}
 		r.pass(item)
 		if item.Problem != nil {

@@ -163,6 +163,9 @@ func (e *Engine) Take(p *Partition, event core.Event, origin step.Origin, at int
 	return e.Advance(e.Now())
 }
 
+// Expect is given a scout's findings for the next few calls of Take, which it makes quicker.
+func (e *Engine) Expect(next []stage.Findings) { e.stage.Expect(next) }
+
 // Refuse sets aside what came to an entry and is not an event. Its dead letter is
 // committed like any other.
 func (e *Engine) Refuse(entry *pipeline.Actor, body []byte, origin step.Origin, cause error) {

@@ -51,12 +51,25 @@ func (p *period) add(m *step.Message) {
 	records = order.AppendUint64(records, uint64(len(m.Stamp.Path))<<32|p.routeOf(m))
 	records = order.AppendUint64(records, uint64(m.Origin.Line))
 	p.records = append(append(append(records, m.Event...), m.Key...), m.Stamp.Path...)
+	if len(p.records)/stretch != at.offset/stretch {
+		p.claimAhead()
+	}
 	if p.open {
 		p.latecomers = append(p.latecomers, at)
 		p.raise(len(p.latecomers)-1, at)
 	} else if p.places = append(p.places, at); at.instant < p.places[0].instant {
 		p.places[0], p.places[len(p.places)-1] = at, p.places[0]
 	}
+}
+
+// stretch is how many bytes of records are brought into the cache together.
+const stretch = 1024
+
+// claimAhead writes to the room that the next messages will take. Many periods are filled by
+// turns, which the processor cannot foresee, so each message would wait for memory by itself.
+func (p *period) claimAhead() {
+	clear(p.records[len(p.records):min(len(p.records)+stretch+64, cap(p.records))])
+	clear(p.places[len(p.places):min(len(p.places)+16, cap(p.places))])
 }
 
 // sorted returns the places in order, in new memory. Once they are dealt out by millisecond,

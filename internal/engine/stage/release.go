@@ -47,7 +47,9 @@ func (s *Stage) takeRun(n *node) (took bool) {
 	for ; waiting.firstTime() < min(before, n.due()) && n.count.Out == results && s.Unanswered() == 0; took = true {
 		n.time.Now = max(n.time.Now, waiting.firstTime())
 		if cold {
-			s.warm(n)
+			if keys := waiting.nextKeys(s.keys[:0]); len(keys) > 0 {
+				n.lane.Warm(keys)
+			}
 		}
 		if waiting.take(&n.message); n.isOutput {
 			s.output(n, &n.message)
@@ -57,12 +59,6 @@ func (s *Stage) takeRun(n *node) (took bool) {
 		s.answerCollects()
 	}
 	return took
-}
-
-func (s *Stage) warm(n *node) {
-	if keys := n.time.waiting.fresh.nextKeys(s.keys[:0]); len(keys) > 0 && n.lane.Cold() {
-		n.lane.Warm(keys)
-	}
 }
 
 // hasWork reports whether a node's next work is an event before events, or a timer that is due by timers.

@@ -154,6 +154,24 @@ func (r *Report) add(link *pipeline.Link, event core.Event, path string) bool {
 	return err == nil && r.weight <= maxReport
 }
 
+// Expect tells the actors with many keys of the next few events' findings. It changes no result.
+func (s *Stage) Expect(next []Findings) {
+	for _, n := range s.stateful {
+		if !n.lane.Cold() || n.time != nil && n.time.sorts {
+			continue
+		}
+		keys := s.keys[:0]
+		for i := range next {
+			for j := range next[i].leads {
+				if lead := &next[i].leads[j]; lead.link.To == n.actor && len(keys) < cap(keys) {
+					keys = append(keys, step.Hash([]byte(lead.key)))
+				}
+			}
+		}
+		n.lane.Warm(keys)
+	}
+}
+
 // follow delivers what a scout has found for a message.
 func (s *Stage) follow(cause *step.Message, found Findings) {
 	for i := range found.leads {

@@ -126,7 +126,7 @@ type Stage struct {
 	reclaimed *step.Past
 
 	// keys is room for those that a lane is told of ahead.
-	keys [step.WarmAhead][]byte
+	keys [step.WarmAhead]uint64
 
 	// The rest belongs to the unit in hand, and is empty between units.
 	isolated bool

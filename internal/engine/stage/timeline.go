@@ -82,15 +82,15 @@ func (t *timeline) open(p *period) {
 	p.places, p.unannounced = p.sorted(), len(p.places)
 }
 
-// nextKeys appends those of the next few messages, unless it has given the first of them already.
-func (t *timeline) nextKeys(keys [][]byte) [][]byte {
+// nextKeys appends the hashes of the next few messages' keys, unless it has given the first of them already.
+func (t *timeline) nextKeys(keys []uint64) []uint64 {
 	p := t.openFirst()
 	if len(p.places) > p.unannounced {
 		return keys
 	}
 	for _, at := range p.places[:min(step.WarmAhead, len(p.places))] {
 		h, body := p.record(at)
-		keys = append(keys, body[h.eventSize():][:h.keySize()])
+		keys = append(keys, step.Hash(body[h.eventSize():][:h.keySize()]))
 	}
 	p.unannounced = len(p.places) - len(keys)
 	return keys

@@ -13,20 +13,22 @@ type warmer interface{ Warm() int }
 const WarmAhead = 32
 
 // Cold reports whether the keys are too many to stay in the processor's cache.
-func (l *Lane) Cold() bool { return l.slots.count > 4096 }
+func (l *Lane) Cold() bool { return l.slots.count > 2048 }
 
-// Warm takes up to WarmAhead keys whose events are about to come to a Cold lane.
-func (l *Lane) Warm(keys [][]byte) {
-	var hashes [WarmAhead]uint64
-	for i, key := range keys {
-		hashes[i] = maphash.Bytes(seed, key)
+// Hash is what [Lane.Warm] needs of a key.
+func Hash(key []byte) uint64 { return maphash.Bytes(seed, key) }
+
+// Warm takes keys whose events are about to come.
+func (l *Lane) Warm(hashes []uint64) {
+	if !l.Cold() {
+		return
 	}
 	cells, mask := l.slots.cells, uint64(len(l.slots.cells)-1)
-	for _, hash := range hashes[:len(keys)] {
+	for _, hash := range hashes {
 		l.warmth += int(cells[hash&mask].hash)
 	}
 	slots := make([]*slot, 0, WarmAhead)
-	for _, hash := range hashes[:len(keys)] {
+	for _, hash := range hashes {
 		for i := hash & mask; cells[i].slot != nil; i = (i + 1) & mask {
 			if cells[i].hash == hash {
 				slots = append(slots, cells[i].slot)

@@ -219,6 +219,9 @@ func (x *Expression) Value() (_ core.Value, err error) {
 	if x.root.field != nil {
 		if json := x.root.field.Value(); json != nil {
 			return json, nil
+		} else if !x.root.field.mayBeLetter {
+			x.json = append(x.json[:0], "null"...)
+			return x.json, nil
 		}
 	}
 	result, err := x.evaluate()

@@ -59,7 +59,7 @@ func (c *compiler) eventField(text string) term {
 	p := newPath(text)
 	var found *glancedField
 	if c.name(p); text != "" {
-		found = &glancedField{Field: c.finder.Add(p.Path)}
+		found = &glancedField{Field: c.finder.Add(p.Path), mayBeLetter: p.parent != nil}
 	}
 	cell, round := c.newCell(), uint64(0)
 	put(&c.fields, text, term{kinds: anyKind, key: "." + strconv.Quote(text), field: found, eval: func(e *evaluation) (*value, error) {

@@ -17,6 +17,9 @@ type glance func(*evaluation) (truth, known bool)
 // glancedField is a field of the event, read as a short number once for each event.
 type glancedField struct {
 	*reshape.Field
+	// mayBeLetter says that its path ends in an index, which may be into a text.
+	mayBeLetter bool
+
 	round        uint64
 	n            float64
 	whole, short bool
