@@ -16,12 +16,12 @@ func TestLargePanesCountRepeatedValuesOnce(t *testing.T) {
 	var want []string
 	for range 3 {
 		all, some := map[int]bool{}, map[int]bool{}
-		for n := range size {
+		for range size {
 			i, ok := 1_000_000+random.IntN(1500), random.IntN(4) == 0
 			if all[i] = true; ok {
 				some[i] = true
 			}
-			if lane.send("in", "in", "", fmt.Sprintf(`{"i":%d,"ok":%t}`, i, ok)); len(want) == 2 && n == size*3/4 {
+			if lane.send("in", "in", "", fmt.Sprintf(`{"i":%d,"ok":%t}`, i, ok)); len(want) > 0 && random.IntN(300/len(want)) == 0 {
 				lane.restart()
 			}
 		}

@@ -39,7 +39,47 @@ func TestScoutsChangeNoResult(t *testing.T) {
 		items := strings.Repeat(fmt.Sprintf(`,{"v":%d}`, i), random.IntN(4))
 		fmt.Fprintf(&text, `{%s"t":%d,"n":%s,"items":[%s]}`+"\n", id, 1700000000000+int64(i/4*100-random.IntN(12)*100), n, strings.TrimPrefix(items, ","))
 	}
-	pipeline, events := tempFile(t, "pipeline.yaml", forking), tempFile(t, "events.jsonl", text.String())
+	compareWithStored(t, forking, text.String())
+}
+
+// Its actors wait for their clocks or do not, feed each other, and print to one file.
+const crowded = `
+actors:
+  - {name: in, type: input, params: {timestamp: t, lateness: 1s}}
+  - {name: some, type: filter, params: {where: v > 0}}
+  - {name: running, type: window, group: {by: id}, params: {method: all, emit: 2s, aggregate: {last: last(v), kinds: countDistinct(v)}}}
+  - {name: sliding, type: window, group: {by: id}, params: {method: time, number: 8s, sliding: 4s, aggregate: {last: last(v)}}}
+  - {name: each, type: window, group: {by: v}, params: {method: count, number: 7, aggregate: {last: last(id)}}}
+  - {name: small, type: map, params: {keep: [last], fields: {class: last % 3}}}
+  - {name: classes, type: window, group: {by: class}, params: {method: count, number: 5, aggregate: {all: list(last)}}}
+  - {name: out, type: output, params: {ordered: true}}
+links:
+  - {from: in, to: some}
+  - {from: some, to: running}
+  - {from: some, to: sliding}
+  - {from: some, to: each}
+  - {from: running, to: small}
+  - {from: sliding, to: small}
+  - {from: each, to: small}
+  - {from: small, to: classes}
+  - {from: classes, to: out}
+  - {from: running, to: out}
+`
+
+// In memory, waiting events are taken in runs, and many keys are warmed ahead of their turn.
+func TestShortcutsInMemoryChangeNoResult(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(2, 2))
+	var text strings.Builder
+	for i := range 8000 {
+		fmt.Fprintf(&text, `{"id":%d,"v":%d,"t":%d}`+"\n", random.IntN(1+i%2*50_000), random.IntN(20), 1700000000000+int64(i-random.IntN(900)))
+	}
+	compareWithStored(t, crowded, text.String())
+}
+
+func compareWithStored(t *testing.T, source, input string) {
+	t.Helper()
+	pipeline, events := tempFile(t, "pipeline.yaml", source), tempFile(t, "events.jsonl", input)
 	run := func(flags ...string) string {
 		var stdout, stderr strings.Builder
 		(&app{stdout: &stdout, stderr: &stderr}).execute(t.Context(), append([]string{"run", pipeline, events}, flags...))

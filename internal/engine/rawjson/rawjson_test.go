@@ -25,7 +25,7 @@ func TestShortNumberAgreesWithStrconv(t *testing.T) {
 			t.Fatalf("%s gave %v, %v, %v", text, got, whole, ok)
 		}
 	}
-	for _, text := range []string{"", "-", "1e3", "9007199254740993", `"1"`, "null", "1.", ".1", "1.2.3"} {
+	for _, text := range []string{"", "-", "1e3", "9007199254740993", `"1"`, "null", "1.", ".1", "1.2.3", "12e4", "123456:", "/2345", "123456789e12"} {
 		if got, _, ok := ShortNumber([]byte(text)); ok {
 			t.Errorf("%q gave %v", text, got)
 		}
