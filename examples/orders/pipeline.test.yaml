@@ -22,3 +22,18 @@ tests:
     expect:
       - {from: unmatched, event: {port: order, reason: expired, event: {id: 2, cents: 900, time: 0}, key: "2"}}
       - {from: unmatched, event: {port: payment, reason: expired, event: {id: p2, orderId: 2, cents: 900, time: 7200000}, key: "2"}}
+
+  - name: after a quiet start, payments that come soon after their orders are on time
+    script:
+      - {at: 600000, to: orders, event: {id: 3, cents: 700, time: 0}}
+      - {at: 600000, to: orders, event: {id: 4, cents: 100, time: 1800000}}
+      - {at: 630000, to: payments, event: {id: p3, orderId: 3, cents: 700, time: 60000}}
+    flush: true
+    expect:
+      - from: paid
+        event:
+          order: {id: 3, cents: 700, time: 0}
+          payment: {id: p3, orderId: 3, cents: 700, time: 60000}
+          key: "3"
+          owingCents: 0
+      - {from: unmatched, event: {port: order, reason: expired, event: {id: 4, cents: 100, time: 1800000}, key: "4"}}

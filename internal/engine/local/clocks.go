@@ -65,7 +65,7 @@ func (e *Engine) reachOf(s *source, now int64) reach {
 }
 
 func (e *Engine) ownReach(s *source, now int64) reach {
-	at, slowest := s.watermark(now, e.options.Start)
+	at, slowest := s.watermark(now)
 	r := reach{at, s.Name}
 	if slowest != nil && slowest.Name != "" {
 		r.heldBy = fmt.Sprintf("%s, partition %s", s.Name, slowest.Name)

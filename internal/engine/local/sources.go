@@ -32,6 +32,8 @@ type source struct {
 	reaches []*pipeline.Actor
 	// resumed is its watermark when the run began.
 	resumed int64
+	// began is when its silence began, while it has no partition.
+	began int64
 	// disorder is the least lateness under which none of this run's events is late.
 	disorder int64
 }
@@ -40,7 +42,7 @@ func (e *Engine) findSources(p *pipeline.Pipeline) {
 	for _, actor := range p.TimedSources() {
 		clock, _ := e.stage.ClockOf(actor)
 		reaches := slices.DeleteFunc(slices.Clone(p.Actors), func(a *pipeline.Actor) bool { return !slices.Contains(a.Sources, actor) })
-		e.sources = append(e.sources, &source{Actor: actor, reaches: reaches, resumed: clock.Told})
+		e.sources = append(e.sources, &source{Actor: actor, reaches: reaches, resumed: clock.Told, began: e.options.Start})
 	}
 	for _, s := range e.sources {
 		for _, peer := range p.Peers(s.Actor) {
@@ -127,6 +129,9 @@ func (e *Engine) stamp(p *Partition, m *step.Message, read int64) (watermark int
 	if err != nil {
 		return step.Unset, err
 	}
+	if e.stamped == 0 {
+		e.beginSilences()
+	}
 	s := e.sourceOf(p.Entry)
 	m.Stamp, watermark = step.SourceStamp(p.Entry, at, p.number<<48+e.stamped), timing.Watermark(p.latest, 0)
 	s.disorder = max(s.disorder, p.latest-at, s.resumed+timing.Lateness-at)
@@ -135,11 +140,24 @@ func (e *Engine) stamp(p *Partition, m *step.Message, read int64) (watermark int
 	return watermark, nil
 }
 
+// beginSilences counts idle from the first event. Until then no source has held another back,
+// and one that a long wait had made idle would find its own first events late.
+func (e *Engine) beginSilences() {
+	for _, s := range e.sources {
+		if s.resumed == step.Unset {
+			s.began = e.Now()
+			for _, p := range s.partitions {
+				p.Hear(s.began)
+			}
+		}
+	}
+}
+
 // watermark returns a source's at a time on the wall clock, and the partition that holds it
 // back. That is step.Never if none does.
-func (s *source) watermark(now, began int64) (least int64, slowest *Partition) {
+func (s *source) watermark(now int64) (least int64, slowest *Partition) {
 	if len(s.partitions) == 0 {
-		return s.unheard(now-began, true), nil
+		return s.unheard(now-s.began, true), nil
 	}
 	least, alone := int64(step.Never), !slices.ContainsFunc(s.partitions, (*Partition).leads)
 	for _, p := range s.partitions {
@@ -177,18 +195,36 @@ func (s *source) unheard(silence int64, alone bool) int64 {
 // tellTime gives each source its watermark. One that holds nobody back keeps up with its peers.
 func (e *Engine) tellTime(now int64) {
 	for _, s := range e.sources {
-		at, _ := s.watermark(now, e.options.Start)
+		at, _ := s.watermark(now)
 		if at == step.Never {
 			for _, peer := range s.peers {
-				if other, _ := peer.watermark(now, e.options.Start); other != step.Never {
+				if other, _ := peer.watermark(now); other != step.Never {
 					at = min(at, other-s.Timing.Behind(peer.Timing))
 				}
 			}
+		}
+		if at == step.Never && !s.hasEnded() {
+			at = e.wherePeersStopped(s)
 		}
 		if at != step.Never {
 			e.stage.Tell(s.Actor, at)
 		}
 	}
+}
+
+func (s *source) hasEnded() bool {
+	return len(s.partitions) > 0 && !slices.ContainsFunc(s.partitions, func(p *Partition) bool { return !p.ended })
+}
+
+// wherePeersStopped is the watermark of an idle source whose peers ended while it still held them back.
+func (e *Engine) wherePeersStopped(s *source) int64 {
+	at := int64(step.Unset)
+	for _, peer := range s.peers {
+		if clock, _ := e.stage.ClockOf(peer.Actor); clock.Told != step.Unset {
+			at = max(at, clock.Told-s.Timing.Behind(peer.Timing))
+		}
+	}
+	return at
 }
 
 // nextSilence returns the first time after the engine's at which silence could give an
@@ -206,10 +242,10 @@ func (e *Engine) nextSilence() int64 {
 		if need == step.Never {
 			continue
 		}
-		at := s.whenReaches(need, e.options.Start)
-		if own, _ := s.watermark(e.Now(), e.options.Start); own == step.Never {
+		at := s.whenReaches(need)
+		if own, _ := s.watermark(e.Now()); own == step.Never {
 			for _, peer := range s.peers {
-				at = max(at, peer.whenReaches(need+s.Timing.Behind(peer.Timing), e.options.Start))
+				at = max(at, peer.whenReaches(need+s.Timing.Behind(peer.Timing)))
 			}
 		}
 		if at > e.Now() && at < pipeline.NeverIdle {
@@ -220,14 +256,14 @@ func (e *Engine) nextSilence() int64 {
 }
 
 // whenReaches returns when none of a source's partitions holds it back from a watermark, if all stay silent.
-func (s *source) whenReaches(watermark, began int64) (at int64) {
+func (s *source) whenReaches(watermark int64) (at int64) {
 	alone := !slices.ContainsFunc(s.partitions, (*Partition).leads)
 	unheard := s.Timing.Idle
 	if alone && s.resumed != step.Unset {
 		unheard += watermark - s.resumed
 	}
 	if len(s.partitions) == 0 {
-		return began + unheard
+		return s.began + unheard
 	}
 	for _, p := range s.partitions {
 		if p.leads() {
