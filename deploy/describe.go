@@ -31,8 +31,10 @@ var (
 	timerQueue = lane.Address{Kind: lane.TimerQueue}
 
 	headActions = []string{"dynamodb:GetItem", "dynamodb:PutItem"}
-	laneActions = append([]string{"dynamodb:BatchGetItem", "dynamodb:BatchWriteItem", "dynamodb:Query"}, headActions...)
-	blobActions = []string{"s3:GetObject", "s3:PutObject"}
+	// The start function weighs the keys that a deploy would move.
+	startActions = append([]string{"dynamodb:BatchGetItem"}, headActions...)
+	laneActions  = append([]string{"dynamodb:BatchGetItem", "dynamodb:BatchWriteItem", "dynamodb:Query"}, headActions...)
+	blobActions  = []string{"s3:GetObject", "s3:PutObject"}
 )
 
 // Describe returns the resources that a pipeline needs. The SAM template and
@@ -151,7 +153,7 @@ func (d *description) addTimer() {
 
 // addStart adds the function that CloudFormation calls at the end of a deploy: see functions.Launch.
 func (d *description) addStart() {
-	f := stack.Function{Handler: stack.StartHandler, Timeout: startTimeout, Table: headActions, Sends: []lane.Address{timerQueue}, Counts: true}
+	f := stack.Function{Handler: stack.StartHandler, Timeout: startTimeout, Table: startActions, Sends: []lane.Address{timerQueue}, Counts: true}
 	if slices.ContainsFunc(d.p.Actors, (*pipeline.Actor).NeedsStart) {
 		f.Sends = append(f.Sends, stack.AnyLane)
 	}

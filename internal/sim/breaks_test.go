@@ -98,11 +98,23 @@ var sabotages = []sabotage{
 	},
 	{
 		"a resize with no handover", "internal/engine/lane/resize.go",
-		"ro.Sizing = new(*order.Sizing)", "SAME; if ON { return true }",
+		"ro.Sizing, ro.Spans = order.Sizing, cmp.Or(order.Step, &moveStep{}).Spans", "SAME; if ON { return true }",
 	},
 	{
 		"a stage's function ignores the roster's lanes", "internal/engine/lane/resize.go",
-		"return !r.Pipeline.Auto || ro == nil", "if ON && r.Handler != \"\" && r.Handler != \"polyp.timer\" { return true }; SAME",
+		"return ro == nil || r.Pipeline.Lanes ==", "if ON && r.Handler != \"\" && r.Handler != \"polyp.timer\" { return true }; SAME",
+	},
+	{
+		"a step's keys looked for in too short a range", "internal/engine/lane/spans.go",
+		"keys.To = bounds[i+1]", "SAME; if ON && keys.To != step.AllKeys.To { keys.To = from + \"\\x00\" }",
+	},
+	{
+		"a warm function keeps an earlier step's spans", "internal/engine/lane/resize.go",
+		"r.spans.equal(ro.Spans)", "(SAME || ON && len(r.spans) > 0 && len(ro.Spans) > 0 && r.Handler != \"polyp.timer\")",
+	},
+	{
+		"no step follows the first", "internal/engine/lane/resize.go",
+		"return r.sendAll(ctx, r.stepAfter(ro.Epoch, r.Tuning.MoveEvery))", "if ON { return nil }; SAME",
 	},
 	{
 		"no review follows a resize", "internal/engine/lane/handover.go",

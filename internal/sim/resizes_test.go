@@ -25,7 +25,10 @@ const (
 )
 
 // resizeCoverage is what each kind of seed has to reach.
-var resizeCoverage = []string{splitSeen, mergeSeen, unorderedMerge, duringADeploy, duringADrain, "deploy: to lanes: auto", "deploy: from lanes: auto"}
+var resizeCoverage = []string{
+	splitSeen, mergeSeen, unorderedMerge, duringADeploy, duringADrain, "deploy: to lanes: auto", "deploy: from lanes: auto",
+	stepOfResize, stepOfDeploy, eventBetweenSteps,
+}
 
 func (v version) isAuto() bool { return v.lanes == pipeline.AutoLanes }
 
@@ -135,9 +138,9 @@ func (r *run) drain() {
 func (r *run) awaitOneLane() {
 	const step, longest = 5 * time.Minute, 3 * time.Hour
 	w := r.world
-	for began, calm := w.Now(), 0; len(r.resizes) > 0 && calm < 2; calm++ {
+	for began, calm := w.Now(), 0; r.hasHandovers() && calm < 2; calm++ {
 		must(w.RunUntil(w.Now() + step))
-		if underWay, _ := r.handover(); underWay || r.resizer.last.Lanes > 1 {
+		if underWay, _ := r.handover(); underWay || r.resizer.last.Lanes > 1 || len(r.stepper.spans) > 0 {
 			calm = -1
 		}
 		if w.Now()-began > longest {

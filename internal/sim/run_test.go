@@ -38,6 +38,7 @@ type run struct {
 	vandal            vandal
 	stall             stall
 	resizer           resizer
+	stepper           stepper
 	mended, deploying bool
 	// current is the version of the latest update, which began at rolledAt. Previous was in force before it.
 	current, previous version
@@ -106,6 +107,7 @@ func (r *run) deploy(seed uint64, adjustments ...func(*world.Options)) {
 		Observe: func(c *world.Call) {
 			r.watch.observe(c)
 			r.watchResizes(c)
+			r.watchSteps(c)
 		},
 		Report: r.watch.report,
 	}
@@ -148,6 +150,10 @@ func (r *run) tuning() lane.Tuning {
 	t := lane.DefaultTuning
 	// Here a packet may be held up for hours, and must keep its place even so.
 	t.MostLanes, t.SplitAfter, t.MergeAfter = mostLanes, pick(r.dice, 0, t.SplitAfter), pick(r.dice, 0, time.Minute, t.MergeAfter)
+	// A deploy may cut a step short, and outside calls are then promised no order.
+	if r.hasHandovers() && (len(r.updates) < 2 || !slices.Contains(r.kinds, outsideCall.name)) {
+		t.MoveBytes, t.MoveEvery = pick(r.dice, 1, 1, 300, 3000, t.MoveBytes), pick(r.dice, 0, 3*time.Second, t.MoveEvery)
+	}
 	if t.Remember, t.Patience = remember, limit; r.oneIn(6) {
 		return t
 	}

@@ -107,7 +107,7 @@ func checkCoverage(t *testing.T, all counts) {
 		}
 	}
 	if *seedCount >= 2000 {
-		wanted = append(wanted, duringAMove, unorderedSplit, deployCutsResize)
+		wanted = append(wanted, duringAMove, unorderedSplit, deployCutsResize, deployMidway)
 	}
 	for _, f := range flaws {
 		wanted = append(wanted, "fault: actor that "+string(f)+" (seeds)", "fault: timer that "+string(f))

@@ -38,10 +38,11 @@ type incoming struct {
 	Shapes     map[string]shape `cbor:"6,keyasint,omitempty"`
 	Positioned []string         `cbor:"7,keyasint,omitempty"`
 	// The rest replaces the roster's own.
-	Floors    map[string]int64 `cbor:"8,keyasint,omitempty"`
-	Sightings []sighting       `cbor:"9,keyasint,omitempty"`
-	V1        *v1Roster        `cbor:"10,keyasint,omitempty"`
-	Renames   pipeline.Renames `cbor:"11,keyasint,omitempty"`
+	Floors        map[string]int64 `cbor:"8,keyasint,omitempty"`
+	Sightings     []sighting       `cbor:"9,keyasint,omitempty"`
+	V1            *v1Roster        `cbor:"10,keyasint,omitempty"`
+	Renames       pipeline.Renames `cbor:"11,keyasint,omitempty"`
+	NoV1Spellings bool             `cbor:"12,keyasint,omitempty"`
 }
 
 func (a *adoption) lanes() (ids []ID) {
@@ -75,6 +76,7 @@ func (r *Runtime) beginImport(ro *roster, in *incoming) {
 	}
 	// The keys have their new names, and the handover gives those to the dead letters.
 	ro.Renames, ro.Renaming = in.Renames, slices.Sorted(maps.Keys(in.Renames))
+	ro.Spans, ro.NoV1Spellings = nil, in.NoV1Spellings
 	r.beginEpoch(ro, Publication{})
 	// No head has a clock of this epoch, so the handover finds these floors again.
 	ro.Handover = &handover{Since: r.now(), Old: map[string]oldStage{}, OldEpoch: ro.Epoch, OldClocks: ro.Clocks}

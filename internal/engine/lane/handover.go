@@ -151,6 +151,7 @@ func (r *Runtime) handOver(ctx context.Context, ro *roster, id ID, limit timeLim
 		r.observe(v.report)
 	}
 	if isStuck(err) {
+		ro.NoV1Spellings = ro.NoV1Spellings && !h.FromV1
 		if h.Damaged = true; h.Pass == relocating {
 			ro.noteMarks(id, r.now()) // it may have any
 		}
@@ -203,6 +204,9 @@ func (s *session) probe() error {
 		} else if holds {
 			h.Holding = append(h.Holding, name)
 		}
+	}
+	if err := s.findV1Spellings(); err != nil {
+		return err
 	}
 	if err := s.findEvents(); err != nil || !s.needsProbe() {
 		return err

@@ -274,13 +274,18 @@ func (v *Volume) commitDraft() error {
 func (im *importer) firstStage() *pipeline.Stage { return im.Pipeline.Stages[0] }
 
 func (im *importer) copyActors() error {
+	im.NoV1Spellings = true
 	for _, h := range im.holders {
 		to := im.firstStage()
 		if actor := im.Pipeline.Actor(h.name); actor != nil {
 			to = actor.Stage
 		}
-		im.Shapes[h.name] = shape{Layout: h.layout, Stage: to.Name, Lanes: to.Lanes}
-		_, err := im.copyKeys(h.keys, func(key string) stage.Part { return stage.PartOf(im.drafts[Of(to, key)], to.Name, h.name) })
+		im.Shapes[h.name] = shape{Layout: h.layout, Stage: to.Name, Lanes: to.Lanes, Spans: to.Spans}
+		respelt, err := step.HoldsV1Spellings(h.keys, func() bool { return false })
+		if im.NoV1Spellings = im.NoV1Spellings && !respelt; err != nil {
+			return err
+		}
+		_, err = im.copyKeys(h.keys, func(key string) stage.Part { return stage.PartOf(im.drafts[Of(to, key)], to.Name, h.name) })
 		if err != nil {
 			return err
 		}

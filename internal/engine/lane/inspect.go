@@ -199,11 +199,8 @@ func (r *Runtime) Unordered(ctx context.Context, actor *pipeline.Actor) (waiting
 
 // Locate returns an actor with the stage in which its keys now are. It fails while a resize moves them.
 func (r *Runtime) Locate(ctx context.Context, actor *pipeline.Actor) (*pipeline.Actor, error) {
-	if !r.Pipeline.Auto {
-		return actor, nil
-	}
 	ro, err := r.readRoster(ctx)
-	if err == nil && ro.Handover != nil && ro.Actors[actor.Name] != nil && ro.Actors[actor.Name].movable() {
+	if err == nil && ro.Handover != nil && ro.resizes() && ro.Actors[actor.Name] != nil && ro.Actors[actor.Name].movable() {
 		err = ErrResizing
 	}
 	return r.under(ro).placed(actor), err

@@ -24,13 +24,13 @@ type movedEntry struct {
 }
 
 // moveKeys takes the keys that leave a part of this lane to their lanes of an actor, a step's bytes at a time.
-func (s *session) moveKeys(from stage.Part, actor *pipeline.Actor, leaves func(key string) bool) error {
+func (s *session) moveKeys(from stage.Part, actor *pipeline.Actor, keys step.KeyRange, leaves func(key string) bool) error {
 	var entries []movedEntry
-	export := step.Export{Leaves: leaves, Yield: func(key, at string, value []byte) {
+	export := step.Export{Within: step.PortionOf(actor, &keys), Leaves: leaves, Yield: func(key, at string, value []byte) {
 		entries = append(entries, movedEntry{Of(actor.Stage, key), at, value})
 	}}
 	for more := true; more; entries = entries[:0] {
-		dropped := drops{Changes: from}
+		dropped := drops{Changes: from, partial: keys != step.AllKeys}
 		var err error
 		if more, err = export.Next(from, &dropped, s.Tuning.StepBytes); err != nil {
 			return err
@@ -114,11 +114,19 @@ func (s *session) storeIn(to ID, work func(*session) error) error {
 type drops struct {
 	step.Changes
 	ranges []keyRange
+	// partial says that only a range of keys leaves. Their timers lie among all others, which joining would read.
+	partial bool
 }
 
 type keyRange struct{ from, to string }
 
-func (d *drops) Delete(from, to string) { d.ranges = append(d.ranges, keyRange{from, to}) }
+func (d *drops) Delete(from, to string) {
+	if d.partial && step.IsTimer(from) {
+		d.Changes.Delete(from, to)
+	} else {
+		d.ranges = append(d.ranges, keyRange{from, to})
+	}
+}
 
 // farApart is how many entries between two ranges make a new scan quicker than reading on.
 const farApart = 32

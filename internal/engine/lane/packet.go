@@ -40,6 +40,8 @@ type packet struct {
 	AtSource bool  `cbor:"62,keyasint,omitempty"`
 	// Sizing is what an order for a resize asks for.
 	Sizing *sizing `cbor:"61,keyasint,omitempty"`
+	// Step is in each order too, and is all of it if the file fixes the number of lanes.
+	Step *moveStep `cbor:"63,keyasint,omitempty"`
 
 	// stretch is never sent: the input function commits it itself.
 	stretch *stretch

@@ -43,10 +43,17 @@ func idsOf(name string, lanes int) []ID {
 
 // Of returns the lane of a stage that holds a key. The hash is part of the stored format.
 func Of(s *pipeline.Stage, key string) ID {
-	if s.Lanes == 1 {
-		return ID{s.Name, 0}
+	if s.Spans != nil {
+		return ID{s.Name, laneAmong(s.Spans.LanesAt(step.OrderOf(key)), key)}
 	}
-	return ID{s.Name, int(xxhash.Sum64String(step.LaneKey(key)) % uint64(s.Lanes))}
+	return ID{s.Name, laneAmong(s.Lanes, key)}
+}
+
+func laneAmong(lanes int, key string) int {
+	if lanes == 1 {
+		return 0
+	}
+	return int(xxhash.Sum64String(step.LaneKey(key)) % uint64(lanes))
 }
 
 // stageOf returns a lane's stage, or nil for a lane that an earlier deployment has left.

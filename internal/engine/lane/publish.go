@@ -38,6 +38,7 @@ func (r *Runtime) Publish(ctx context.Context, p Publication) error {
 			return false
 		}
 		ro.Sizing = r.sizingAfterDeploy(ro)
+		ro.Spans = r.spansAfterDeploy(ctx, ro)
 		r.beginEpoch(ro, p)
 		return true
 	})
@@ -55,7 +56,7 @@ func (r *Runtime) beginEpoch(ro *roster, p Publication) {
 	next := &handover{Since: r.now()}
 	switch {
 	case ro.Epoch == 0 && (ro.token != "" || p.V1 != nil):
-		next.Old, next.FromV1 = r.upgradeRoster(ro, p.V1), true
+		next.Old, next.FromV1, ro.NoV1Spellings = r.upgradeRoster(ro, p.V1), true, true // until the probe finds one
 	case ro.Epoch == 0 && p.Paused:
 		next.Pass, ro.Paused = waking, true
 	case ro.Epoch == 0:
@@ -122,11 +123,14 @@ func entryOf[E any](entries map[string]*E, name string) *E {
 func (e *actorEntry) want(p *pipeline.Pipeline, actor *pipeline.Actor) {
 	e.Wanted, e.Removed = shape{Layout: e.inherit(p, actor)}, actor == nil
 	if actor != nil && actor.Host {
-		e.Wanted.Stage, e.Wanted.Lanes = actor.Stage.Name, actor.Stage.Lanes
+		e.Wanted.Stage, e.Wanted.Lanes, e.Wanted.Spans = actor.Stage.Name, actor.Stage.Lanes, actor.Stage.Spans
 	}
-	if e.movable() {
+	if e.Astray = nil; e.movable() {
+		if e.Stored.Stage == e.Wanted.Stage {
+			e.Astray = new(rangeBetween(e.Stored, e.Wanted))
+		}
 		// If the move is cut short, the next plan must not take the state to be in one place.
-		e.Stored.Stage, e.Stored.Lanes = "", 0
+		e.Stored = shape{Layout: e.Stored.Layout}
 	}
 }
 
@@ -139,7 +143,7 @@ func (ro *roster) settleEmptyActors(empty func(name string, e *actorEntry) bool)
 		if !empty(name, e) {
 			continue
 		}
-		if e.Stored = e.Wanted; e.Wanted.Stage == "" {
+		if e.Stored, e.Astray = e.Wanted, nil; e.Wanted.Stage == "" {
 			delete(ro.Actors, name)
 		}
 	}

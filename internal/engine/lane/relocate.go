@@ -1,6 +1,7 @@
 package lane
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"math"
@@ -84,10 +85,10 @@ func (s *session) relocateState() error {
 		if !s.roster.Actors[name].movable() {
 			continue
 		}
-		actor := s.Pipeline.Actor(name)
+		actor, keys := s.Pipeline.Actor(name), *cmp.Or(s.roster.Actors[name].Astray, &step.AllKeys)
 		for _, stored := range s.roster.namesOf(name) { // under a former name, every key leaves
 			leaves := func(key string) bool { return stored != name || Of(actor.Stage, key) != s.id }
-			if err := s.moveKeys(stage.PartOf(s.Volume, s.id.Stage, stored), actor, leaves); err != nil {
+			if err := s.moveKeys(stage.PartOf(s.Volume, s.id.Stage, stored), actor, keys, leaves); err != nil {
 				return err
 			}
 		}

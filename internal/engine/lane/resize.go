@@ -1,12 +1,12 @@
 package lane
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
-	"github.com/polyp-run/polyp/internal/engine/codec"
 	"github.com/polyp-run/polyp/internal/engine/pipeline"
 )
 
@@ -21,8 +21,6 @@ const sizingName = "#lanes"
 
 const (
 	reviewEvery = time.Minute
-	// movePerUnit is the longest that a write unit of state takes to move, since its new lane writes it more than once.
-	movePerUnit = 2500 * time.Millisecond / partitionWrites
 	// crowdedID is that of a request from a writer that could not commit.
 	crowdedID = "crowded"
 )
@@ -39,10 +37,21 @@ func (resizing) Unwrap() error { return ErrPaused }
 
 // whyPaused is the error for work that the roster does not allow.
 func (r *Runtime) whyPaused(ro *roster) error {
-	if ro.Sizing != nil && ro.Plan == r.plan && !ro.Paused {
+	if ro.resizes() && ro.Plan == r.plan && !ro.Paused {
 		return ErrResizing
 	}
 	return ErrPaused
+}
+
+// resizes reports whether the stack changes its lanes by itself.
+func (ro *roster) resizes() bool {
+	return ro.Sizing != nil || ro.Handover != nil && ro.Handover.Order != ""
+}
+
+// Moving reports whether keys have further steps to take to another number of lanes.
+func (r *Runtime) Moving(ctx context.Context) (bool, error) {
+	ro, err := r.readRoster(ctx)
+	return err == nil && len(ro.Spans) > 0, err
 }
 
 // Sizing says how many lanes a stack has chosen. It is zero if the file fixes their number.
@@ -60,15 +69,12 @@ func (r *Runtime) Sizing(ctx context.Context) (Sizing, error) {
 	if err != nil || ro.Sizing == nil {
 		return Sizing{}, err
 	}
-	return Sizing{Auto: true, Lanes: ro.Sizing.Lanes, Since: ro.Sizing.Since, Resizing: ro.Handover != nil && ro.Handover.Order != ""}, nil
+	return Sizing{Auto: true, Lanes: ro.Sizing.Lanes, Since: ro.Sizing.Since, Resizing: len(ro.Spans) > 0 || ro.Handover != nil && ro.Handover.Order != ""}, nil
 }
 
 // InForce returns the runtime whose Pipeline is planned for the lanes that the stack now has.
 // It shares this one's caches, so the two are not for concurrent use.
 func (r *Runtime) InForce(ctx context.Context) (*Runtime, error) {
-	if !r.Pipeline.Auto {
-		return r, nil
-	}
 	ro, err := r.readRoster(ctx)
 	if err != nil {
 		return nil, err
@@ -81,23 +87,38 @@ func (r *Runtime) under(ro *roster) *Runtime {
 	if r.hasLanesOf(ro) {
 		return r
 	}
-	lanes := ro.Sizing.Lanes
+	planned := func(p *pipeline.Pipeline) *Runtime {
+		other := &Runtime{Config: r.Config, warm: r.warm, plan: r.plan, spans: ro.Spans, sinks: r.sinks}
+		other.Pipeline = p
+		return other
+	}
+	lanes := r.goalUnder(ro)
+	if len(ro.Spans) > 0 {
+		if r.moving == nil || !r.moving.hasLanesOf(ro) {
+			r.moving = planned(r.file.WithSpans(ro.Spans.width(lanes), ro.Spans))
+		}
+		return r.moving
+	}
 	if r.byLanes[lanes] == nil {
-		other := &Runtime{Config: r.Config, warm: r.warm, plan: r.plan, sinks: r.sinks}
-		other.Pipeline, r.byLanes[lanes] = r.Pipeline.WithLanes(lanes), other
+		r.byLanes[lanes] = planned(r.file.WithLanes(lanes))
 	}
 	return r.byLanes[lanes]
 }
 
+// goalUnder returns the number of lanes that the stack has, or is on its way to.
+func (r *Runtime) goalUnder(ro *roster) int {
+	if r.file.Auto && ro.Sizing != nil {
+		return ro.Sizing.Lanes
+	}
+	return r.file.Lanes
+}
+
 func (r *Runtime) hasLanesOf(ro *roster) bool {
-	return !r.Pipeline.Auto || ro == nil || ro.Sizing == nil || ro.Sizing.Lanes == r.Pipeline.Lanes
+	return ro == nil || r.Pipeline.Lanes == ro.Spans.width(r.goalUnder(ro)) && r.spans.equal(ro.Spans)
 }
 
 // placed returns an actor as this runtime's plan has it.
 func (r *Runtime) placed(actor *pipeline.Actor) *pipeline.Actor {
-	if !r.Pipeline.Auto {
-		return actor
-	}
 	return r.Pipeline.Actors[actor.Index]
 }
 
@@ -130,25 +151,37 @@ func (r *Runtime) Resize(ctx context.Context, lanes int) error {
 	case lanes == ro.Sizing.Lanes:
 		return nil
 	}
-	return r.order(ctx, ro, ro.Sizing.with(lanes, r.now()))
+	return r.order(ctx, ro, new(ro.Sizing.with(lanes, r.now())), r.Tuning.MoveBytes)
 }
 
-// order goes through the timer queue, which brings it again until its handover has been started.
-func (r *Runtime) order(ctx context.Context, ro *roster, next sizing) error {
+// order asks for a step that moves so many bytes. Next is nil if the file fixes the number of lanes.
+// The order goes through the timer queue, which brings it again until its handover has been started.
+func (r *Runtime) order(ctx context.Context, ro *roster, next *sizing, room int) error {
+	spans, err := r.nextSpans(ro, r.goalUnder(&roster{Sizing: next}), r.newScale(ctx, room))
+	if err != nil {
+		return err
+	}
 	w := &wake{Lane: sizingName, ID: fmt.Sprintf("%016x", unique(r.Random))}
-	return r.sendAll(ctx, onTimerQueue(packet{Wake: w, Epoch: ro.Epoch, Sizing: &next}, 0))
+	return r.sendAll(ctx, onTimerQueue(packet{Wake: w, Epoch: ro.Epoch, Sizing: next, Step: &moveStep{spans}}, 0))
 }
 
-// size serves a message for sizingName: an order, a request, or a periodic review.
+// size serves a message for sizingName: an order, a request, a periodic review, or the time for a step.
 func (r *Runtime) size(ctx context.Context, p *packet) error {
 	ro, err := r.fetchRoster(ctx)
 	switch {
-	case err != nil || ro.Sizing == nil:
+	case err != nil || !ro.resizes() && len(ro.Spans) == 0:
 		return err
 	case ro.Plan != r.plan:
 		return ErrPaused
-	case p.Sizing != nil:
+	case p.Sizing != nil || p.Step != nil:
 		return r.beginResize(ctx, p)
+	case ro.Handover == nil && len(ro.Spans) > 0:
+		return r.under(ro).stepOn(ctx, ro, p)
+	case p.Wake.ID == stepID:
+		if p.Epoch == ro.Epoch && ro.Handover != nil { // that handover has sent this, and may send no other
+			return r.sendAll(ctx, r.stepAfter(ro.Epoch, reviewEvery))
+		}
+	case ro.Sizing == nil:
 	case ro.Handover == nil:
 		return r.under(ro).review(ctx, ro, p)
 	case p.Wake.Due != 0 && ro.Handover.Pass == catchingUp: // that handover may have sent this, and will send no other
@@ -162,11 +195,14 @@ func (r *Runtime) reviewAt(due int64) addressed {
 }
 
 func (r *Runtime) beginResize(ctx context.Context, order *packet) error {
+	if order.Step != nil && order.Step.Spans.check() != nil {
+		return errCorrupt
+	}
 	ro, err := r.updateRoster(ctx, func(ro *roster) bool {
-		if ro.Epoch != order.Epoch || ro.Handover != nil || ro.Sizing == nil {
+		if ro.Epoch != order.Epoch || ro.Handover != nil || (ro.Sizing == nil) != (order.Sizing == nil) {
 			return false
 		}
-		ro.Sizing = new(*order.Sizing)
+		ro.Sizing, ro.Spans = order.Sizing, cmp.Or(order.Step, &moveStep{}).Spans
 		r.beginEpoch(ro, Publication{})
 		ro.Handover.Order = order.Wake.ID
 		return true
@@ -175,25 +211,28 @@ func (r *Runtime) beginResize(ctx context.Context, order *packet) error {
 	if err != nil || ro.Handover == nil || ro.Handover.Order != order.Wake.ID {
 		return err
 	}
-	if err := r.sendAll(ctx, handoverMessage(ro.Epoch, HandoverDelay)); err != nil {
+	if err := r.sendAll(ctx, handoverMessage(ro.Epoch, HandoverDelay)); err != nil || ro.Sizing == nil {
 		return err
 	}
 	_ = r.Inputs.Scale(ctx, ro.Sizing.Lanes) // this only gains time: the next review does it again, and reports a failure
 	return nil
 }
 
-// afterHandover sends what has to follow one under lanes: auto.
+// afterHandover sends what has to follow one in a stack that changes its lanes by itself.
 func (r *Runtime) afterHandover(ctx context.Context, ro *roster) error {
-	if ro.Sizing == nil {
-		return nil
-	}
 	// A deploy's command to start an actor may have gone to a lane that the actor has left since.
 	if ro.Handover.Order != "" {
 		if err := r.startActors(ctx); err != nil {
 			return err
 		}
 	}
-	return r.sendAll(ctx, r.reviewAt(r.now()+reviewEvery.Milliseconds()))
+	switch {
+	case len(ro.Spans) > 0:
+		return r.sendAll(ctx, r.stepAfter(ro.Epoch, r.Tuning.MoveEvery))
+	case ro.Sizing != nil:
+		return r.sendAll(ctx, r.reviewAt(r.now()+reviewEvery.Milliseconds()))
+	}
+	return nil
 }
 
 // startActors begins those that act before their first event, unless they have begun.
@@ -276,30 +315,42 @@ func (r *Runtime) readLoads(ctx context.Context, ro *roster) (readings []reading
 	return readings, sound, nil
 }
 
-// orderIfWorth looks into every lane first. It orders nothing while one cannot be read, or has
-// a gap, whose parked packets later ones would overtake.
-func (r *Runtime) orderIfWorth(ctx context.Context, ro *roster, next sizing, readings []reading) error {
-	stateBytes := 0
+// isOpen reports whether every lane can be read, and has no gap, whose parked packets later ones would overtake in a handover.
+func (r *Runtime) isOpen(ctx context.Context, ro *roster) (bool, error) {
 	for _, id := range ro.lanes() {
-		parked, size := false, 0
+		parked := false
 		err := r.inspect(ctx, id, func(v *Volume) (err error) {
-			if parked, err = v.hasParked(); err == nil && r.stageOf(id) != nil {
-				size, err = v.tree.SizeOutside(cursorPrefix, codec.After(positionPrefix)) // none of those is an actor's
-			}
+			parked, err = v.hasParked()
 			return err
 		})
-		switch stateBytes += size; {
+		switch {
 		case parked || isStuck(err):
-			return nil
+			return false, nil
 		case err != nil && !errors.Is(err, errTooBusy):
-			return err
+			return false, err
 		}
 	}
-	pause := time.Duration(writeUnits(stateBytes)) * movePerUnit
-	if !isWorth(pause, next.Lanes > ro.Sizing.Lanes, readings) {
+	return true, nil
+}
+
+// orderIfWorth orders no resize with a long pause, unless events wait that long anyway. Only the
+// actors that change their stage can cause one, and those do so only between one lane and several.
+func (r *Runtime) orderIfWorth(ctx context.Context, ro *roster, next sizing, readings []reading) error {
+	if open, err := r.isOpen(ctx, ro); !open {
+		return err
+	}
+	room := roomFor(readings, r.Tuning)
+	fits, err := r.newScale(ctx, max(room, recutBytes)).weighRecut(ro, r.file.WithLanes(next.Lanes))
+	if !fits && next.Lanes == 1 && ro.Sizing.Lanes > 2 && ro.mayStep() {
+		fits, next.Lanes = true, 2
+	}
+	if fits && err == nil {
+		err = r.order(ctx, ro, &next, room)
+	}
+	if isStuck(err) {
 		return nil
 	}
-	return r.order(ctx, ro, next)
+	return err
 }
 
 // releaseMarks wakes the lanes that a merge has left with marks which have since expired. They then tidy themselves.

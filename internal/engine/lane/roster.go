@@ -1,6 +1,7 @@
 package lane
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/polyp-run/polyp/internal/engine/codec"
 	"github.com/polyp-run/polyp/internal/engine/pipeline"
+	"github.com/polyp-run/polyp/internal/engine/step"
 )
 
 // ErrPaused says that a deployment is under way, and the work should be offered again shortly.
@@ -44,6 +46,10 @@ type roster struct {
 
 	// Sizing is there under lanes: auto.
 	Sizing *sizing `cbor:"13,keyasint,omitempty"`
+	// Spans are there while keys go to another number of lanes in steps.
+	Spans spans `cbor:"14,keyasint,omitempty"`
+	// NoV1Spellings says that an upgrade or an import has found none: see mayStep.
+	NoV1Spellings bool `cbor:"15,keyasint,omitempty"`
 
 	// Renames are all that deployments have made. Keys or dead letters may still be under the former names in Renaming.
 	Renames  pipeline.Renames `cbor:"40,keyasint,omitempty"`
@@ -78,6 +84,8 @@ type actorEntry struct {
 	Stored  shape `cbor:"1,keyasint"`
 	Wanted  shape `cbor:"2,keyasint"`
 	Removed bool  `cbor:"3,keyasint,omitempty"`
+	// Astray, if set, has all the keys that the handover has to move.
+	Astray *step.KeyRange `cbor:"4,keyasint,omitempty"`
 	// Rearm says that the handover has to set the keys' timers for a new forget.
 	Rearm bool `cbor:"40,keyasint,omitempty"`
 }
@@ -87,12 +95,13 @@ type shape struct {
 	Layout pipeline.Facts `cbor:"1,keyasint,omitempty"`
 	Stage  string         `cbor:"2,keyasint,omitempty"`
 	Lanes  int            `cbor:"3,keyasint,omitempty"`
+	Spans  pipeline.Spans `cbor:"4,keyasint,omitempty"`
 }
 
 func (e *actorEntry) readable() bool { return maps.Equal(e.Stored.Layout, e.Wanted.Layout) }
 
 func (e *actorEntry) inPlace() bool {
-	return e.Stored.Stage == e.Wanted.Stage && e.Stored.Lanes == e.Wanted.Lanes
+	return e.Stored.Stage == e.Wanted.Stage && e.Stored.Lanes == e.Wanted.Lanes && slices.Equal(e.Stored.Spans, e.Wanted.Spans)
 }
 
 // running reports whether the lanes may run actors, which they may before all are woken.
@@ -250,7 +259,7 @@ func (ro *roster) check() error {
 	if h := ro.Handover; h != nil && (h.Pass > catchingUp || h.Next < 0) {
 		return errors.New("its handover is at an impossible step")
 	}
-	return ro.Sizing.check()
+	return cmp.Or(ro.Sizing.check(), ro.Spans.check())
 }
 
 func (r *Runtime) writeRoster(ctx context.Context, ro *roster) error {

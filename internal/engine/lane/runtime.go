@@ -12,7 +12,8 @@
 //
 // Read deliver.go, session.go and inbox.go for the daily work, and then roster.go
 // and handover.go for what a deployment does, timekeeper.go for event time, and
-// positions.go and files.go for streams and buckets, and resize.go for lanes: auto.
+// positions.go and files.go for streams and buckets, resize.go for lanes: auto,
+// and spans.go for a large state's change of lanes.
 package lane
 
 import (
@@ -88,6 +89,10 @@ type Tuning struct {
 	// MostLanes. They merge when fewer would have done for MergeAfter.
 	SplitAfter, MergeAfter time.Duration
 	MostLanes              int
+	// MoveBytes is how much stored state one handover takes to another number of lanes.
+	// The stack then runs for MoveEvery, before the next step.
+	MoveBytes int
+	MoveEvery time.Duration
 }
 
 // DefaultTuning suits AWS. A head of 1 KB, with its keys, is one write unit. A
@@ -108,6 +113,8 @@ var DefaultTuning = Tuning{
 	SplitAfter:  5 * time.Second,
 	MergeAfter:  5 * time.Minute,
 	MostLanes:   pipeline.MaxAutoLanes,
+	MoveBytes:   6 << 20,
+	MoveEvery:   time.Minute,
 }
 
 // Report is what one lane did in one invocation. It holds no event's contents.
@@ -132,7 +139,9 @@ type Runtime struct {
 	Config
 	*warm
 	// plan is the fingerprint of the pipeline's stages.
-	plan    uint64
+	plan uint64
+	// spans are those that its Pipeline is planned for.
+	spans   spans
 	preview *preview
 	// sinks is indexed by Actor.Index.
 	sinks []sink
@@ -142,6 +151,9 @@ type Runtime struct {
 type warm struct {
 	// byLanes holds the runtimes that share it: under lanes: auto, one for each number of lanes that it has met.
 	byLanes map[int]*Runtime
+	// moving is the one for the latest spans, and file the pipeline as it was loaded.
+	moving  *Runtime
+	file    *pipeline.Pipeline
 	workers stage.Workers
 	// lastGroup is the message group of an ordered input's latest event.
 	lastGroup string
@@ -166,6 +178,7 @@ func New(config Config) *Runtime {
 	r := &Runtime{Config: config, plan: config.Pipeline.Fingerprint(), sinks: sinksOf(config.Pipeline)}
 	r.warm = &warm{
 		byLanes: map[int]*Runtime{config.Pipeline.Lanes: r},
+		file:    config.Pipeline,
 		workers: make(stage.Workers, len(config.Pipeline.Actors)),
 		cache:   tree.NewCache(config.Tuning.CacheBytes),
 		memos:   map[ID]*memo{},

@@ -3,7 +3,6 @@ package lane
 import (
 	"errors"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/polyp-run/polyp/internal/engine/pipeline"
@@ -21,8 +20,10 @@ const (
 	leastGain = 1.2
 	// mostDoublings bounds how often a merge that had to be undone doubles the wait for the next.
 	mostDoublings = 4
-	// shortPause is how long keys may be on the move, whatever for.
-	shortPause = 30 * time.Second
+	// recutBytes is how much stored state can change its stage, which takes one step, within a pause of 30 s.
+	recutBytes = 8 << 20
+	// movePerKilobyte is the longest that so much stored state takes to move, since its new lane writes it more than once.
+	movePerKilobyte = 2500 * time.Millisecond / partitionWrites
 )
 
 // sizing is the roster's record of a pipeline with lanes: auto.
@@ -97,10 +98,18 @@ func (z sizing) afterShortfalls(p *pipeline.Pipeline, readings []reading, t Tuni
 	return next
 }
 
-// isWorth reports whether a change of lanes is worth the pause in which their state moves. A long one is
-// never worth it for a merge, which only saves money, and for a split once events wait that long anyway.
-func isWorth(pause time.Duration, splits bool, readings []reading) bool {
-	return pause <= shortPause || splits && slices.ContainsFunc(readings, func(r reading) bool { return r.Lag >= pause })
+func (r reading) asks() bool { return r.shortfall != nil }
+
+// roomFor returns how many stored bytes a step may move. An overloaded lane is better off with few
+// steps, so its step may take as long as its events wait anyway.
+func roomFor(readings []reading, t Tuning) int {
+	room := t.MoveBytes
+	for _, r := range readings {
+		if r.asks() {
+			room = max(room, int(r.Lag/movePerKilobyte)<<10)
+		}
+	}
+	return room
 }
 
 // spreads reports whether more lanes would take work off a stage.

@@ -88,9 +88,8 @@ func TestAMergeLeavesRoom(t *testing.T) {
 }
 
 func TestALongPauseNeedsALongerBacklog(t *testing.T) {
-	lag := func(d time.Duration) []reading { return []reading{{Load: Load{Lag: d}}} }
-	if !isWorth(time.Second, false, nil) || isWorth(time.Minute, false, lag(time.Hour)) ||
-		isWorth(time.Minute, true, lag(10*time.Second)) || !isWorth(time.Minute, true, lag(2*time.Minute)) {
-		t.Error("a long pause is for a split alone, once events wait as long")
+	megabytes := func(lag time.Duration, asked *shortfall) int {
+		return roomFor([]reading{{Load: Load{Lag: lag}, shortfall: asked}}, DefaultTuning) >> 20
 	}
+	expect(t, "megabytes", []int{megabytes(time.Hour, nil), megabytes(10*time.Second, &shortfall{}), megabytes(2*time.Minute, &shortfall{})}, 6, 6, 46)
 }

@@ -55,11 +55,9 @@ func (r *Runtime) DeliverTimers(ctx context.Context, records []Record) (failures
 	var wakes []*wake
 	var handovers []func()
 	limit := r.timeLimit(ctx)
-	if r.Pipeline.Auto {
-		// Whichever queue a stale roster picks for a lane, the lane's session goes by the newest.
-		ro, _ := r.recentRoster(ctx, time.Minute, (*roster).running)
-		r = r.under(ro)
-	}
+	// Whichever queue a stale roster picks for a lane, the lane's session goes by the newest.
+	ro, _ := r.recentRoster(ctx, time.Minute, (*roster).running)
+	r = r.under(ro)
 	for _, record := range records {
 		p, id, err := parseTimerMessage(record)
 		switch {

@@ -2,6 +2,7 @@ package lane
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -240,4 +241,19 @@ func (r *Runtime) leftByV1(v1 *v1Roster, p parcel, hasSeen func(mark) (bool, err
 		return &v1Leftovers{}, nil // the upgrade has changed that way, and what is left would go it again
 	}
 	return left, nil
+}
+
+// findV1Spellings is a lane's part in finding out whether keys may move in steps.
+func (s *session) findV1Spellings() error {
+	for _, name := range slices.Sorted(maps.Keys(s.roster.Actors)) {
+		if !s.roster.Handover.FromV1 || !s.roster.NoV1Spellings {
+			break
+		}
+		holds, err := s.roster.holds(s.Volume, s.id, name, func(keys step.Backing) (bool, error) { return step.HoldsV1Spellings(keys, s.limit.passed) })
+		if err != nil {
+			return err
+		}
+		s.roster.NoV1Spellings = !holds
+	}
+	return nil
 }

@@ -40,7 +40,7 @@ func (p *Pipeline) LanesSetting() string {
 }
 
 // WithLanes returns the plan by which a pipeline with lanes: auto runs while it has so many.
-// Each actor keeps its index. Any other pipeline has just one plan, and returns itself.
+// Each actor keeps its index. Any other pipeline returns itself.
 func (p *Pipeline) WithLanes(lanes int) *Pipeline {
 	if !p.Auto || lanes == p.Lanes {
 		return p
@@ -57,7 +57,7 @@ func (p *Pipeline) Widest() *Pipeline { return p.WithLanes(MaxAutoLanes) }
 // shareHandler keeps the stages into which a split cuts a single one in that one's function.
 // A split then needs no queue, role or secret that the stack lacks.
 func (p *Pipeline) shareHandler() {
-	if !p.Auto || p.Fuse != FuseAll {
+	if !p.Auto && p.sharedHandler == "" || p.Fuse != FuseAll {
 		return
 	}
 	for _, s := range p.Stages {

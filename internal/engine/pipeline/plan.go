@@ -28,6 +28,8 @@ type Stage struct {
 	// Handler is the actor type whose function and queue serve the stage.
 	Handler string
 	Lanes   int
+	// Spans, if set, spread some of its keys over fewer lanes: see [Pipeline.WithSpans].
+	Spans Spans
 	// Actors run in it, and Outputs take its results. Both are upstream first. An output
 	// that is a host is in both.
 	Actors, Outputs []*Actor

@@ -1,5 +1,7 @@
 package stage
 
+import "github.com/polyp-run/polyp/internal/engine/step"
+
 // Part is one actor's keys within a stage's Storage.
 type Part struct {
 	storage Storage
@@ -15,6 +17,12 @@ func PartOf(storage Storage, namesake, actor string) Part {
 }
 
 func (s *Stage) partOf(actor string) Part { return PartOf(s.Storage, s.Namesake, actor) }
+
+// Bounds returns the range of the Storage that has the part's records, events and entries.
+func (p Part) Bounds() (from, to string) {
+	from, to = step.Bounds()
+	return p.prefix + from, p.prefix + to
+}
 
 // Get is that of step.Backing.
 func (p Part) Get(key string) ([]byte, error) { return p.storage.Get(p.prefix + key) }

@@ -11,7 +11,8 @@ import (
 // each lane still knows whose entries it has, and a later one in either direction
 // brings them together.
 type Export struct {
-	// Leaves chooses the keys, and Yield is given each of their entries.
+	// Leaves chooses among the keys that are Within, and Yield is given each of their entries.
+	Within Portion
 	Leaves func(key string) bool
 	Yield  func(key, entry string, value []byte)
 	// from is the name of the first slot that is not finished.
@@ -22,12 +23,8 @@ type Export struct {
 // its changes before the next call.
 func (e *Export) Next(backing Backing, changes Changes, budget int) (more bool, err error) {
 	var failed error
-	err = codec.Each(backing, recordPrefix+e.from, recordsEnd, func(entry string, r record) bool {
-		s := &slot{name: entry[len(recordPrefix):]}
-		if s.key = s.name; r.Key != nil {
-			s.key = *r.Key
-		}
-		e.from, budget = s.name, budget-len(entry)
+	err = e.Within.each(backing, e.from, func(s *slot, r record) bool {
+		e.from, budget = s.name, budget-len(recordPrefix+s.name)
 		if e.Leaves(s.key) {
 			var whole bool
 			if whole, failed = e.exportSlot(backing, changes, s, r, &budget); !whole {
@@ -48,15 +45,7 @@ func (e *Export) exportSlot(backing Backing, changes Changes, s *slot, r record,
 	data := codec.Encode(r)
 	e.Yield(s.key, recordPrefix+s.name, data)
 	*budget -= len(data)
-	owned := string([]byte{byte(len(s.name))}) + s.name
-	var prefixes []string
-	if len(r.Lists) > 0 {
-		prefixes = append(prefixes, itemPrefix+owned)
-	}
-	if r.Entries {
-		prefixes = append(prefixes, entryPrefix+owned)
-	}
-	for _, prefix := range prefixes {
+	for _, prefix := range ownedPrefixes(s, r) {
 		last := ""
 		err := backing.Scan(prefix, endOf(prefix), func(entry string, value []byte) bool {
 			e.Yield(s.key, entry, value)
@@ -78,7 +67,19 @@ func (e *Export) exportSlot(backing Backing, changes Changes, s *slot, r record,
 	return true, nil
 }
 
-// endOf returns the least text that follows all with this prefix, which begins with a letter.
+// ownedPrefixes returns those of a slot's events and entries.
+func ownedPrefixes(s *slot, r record) (prefixes []string) {
+	owned := string([]byte{byte(len(s.name))}) + s.name
+	if len(r.Lists) > 0 {
+		prefixes = append(prefixes, itemPrefix+owned)
+	}
+	if r.Entries {
+		prefixes = append(prefixes, entryPrefix+owned)
+	}
+	return prefixes
+}
+
+// endOf returns the least text that follows all with this prefix, which begins with a letter or a digit.
 func endOf(prefix string) string {
 	end := []byte(prefix)
 	for end[len(end)-1] == 0xff {

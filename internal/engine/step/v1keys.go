@@ -34,6 +34,16 @@ func mayBeV1Spelling(key string) bool {
 	return numeric && rawjson.Key([]byte(key)) != key && json.Valid([]byte(key))
 }
 
+// HoldsV1Spellings reports whether a slot may be waiting for an event to claim it. It says
+// yes too if it has to give up.
+func HoldsV1Spellings(backing Backing, giveUp func() bool) (holds bool, err error) {
+	err = Portion{keys: &AllKeys}.each(backing, "", func(s *slot, r record) bool {
+		holds = !r.Exact && mayBeV1Spelling(s.key) || giveUp()
+		return !holds
+	})
+	return holds, err
+}
+
 // claimV1Slot fills an empty slot with what version 1 stored for the event's spelling.
 func (l *Lane) claimV1Slot(s *slot, port int, event core.Event) {
 	if l.actor.KeyForm == pipeline.ListKey {

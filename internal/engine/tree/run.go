@@ -12,10 +12,10 @@ type entry struct {
 	value []byte
 }
 
-// entryOverhead makes many tiny entries weigh what they cost in memory.
-const entryOverhead = 16
+// EntryOverhead makes many tiny entries weigh what they cost in memory.
+const EntryOverhead = 16
 
-func (e entry) weight() int { return len(e.key) + len(e.value) + entryOverhead }
+func (e entry) weight() int { return len(e.key) + len(e.value) + EntryOverhead }
 
 // span is the keys from From up to but not including To.
 type span struct {
@@ -48,7 +48,7 @@ func (r *Run) Weight() (n int) {
 		n += e.weight()
 	}
 	for _, d := range r.drops {
-		n += len(d.From) + len(d.To) + entryOverhead
+		n += len(d.From) + len(d.To) + EntryOverhead
 	}
 	return n
 }

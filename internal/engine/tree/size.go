@@ -1,25 +1,26 @@
 package tree
 
-// SizeOutside estimates the stored bytes of the keys that are not from from up to to. It reads
-// only indexes, and so leaves out the nodes that have keys of both kinds, which are few and bounded.
-func (t *Tree) SizeOutside(from, to string) (int, error) {
-	return t.sizeOutside(t.top, span{To: "\xff"}, span{From: from, To: to})
-}
-
-func (t *Tree) sizeOutside(n node, bounds, left span) (size int, err error) {
-	switch {
-	case left.From <= bounds.From && bounds.To <= left.To:
-		return 0, nil
-	case bounds.To <= left.From || left.To <= bounds.From:
-		for _, r := range n.Runs {
-			size += r.Ref.Size
+// Compression estimates the stored bytes for each byte that the entries weigh, from from up to
+// but not including to. It reads only indexes, and gives 1 if no leaf has such keys.
+func (t *Tree) Compression(from, to string) (float64, error) {
+	size, weight := 0, 0
+	var walk func(n node, keys span) error
+	walk = func(n node, keys span) error {
+		if n.Index == nil {
+			for _, r := range n.Runs {
+				size, weight = size+r.Ref.Size, weight+r.Weight
+			}
 		}
+		children, err := t.children(n)
+		for i := 0; i < len(children) && err == nil; i++ {
+			if part := boundsOf(children, i, keys); !part.empty() {
+				err = walk(children[i], part)
+			}
+		}
+		return err
 	}
-	children, err := t.children(n)
-	for i := 0; i < len(children) && err == nil; i++ {
-		var below int
-		below, err = t.sizeOutside(children[i], boundsOf(children, i, bounds), left)
-		size += below
+	if err := walk(t.top, span{From: from, To: to}); err != nil || size <= 0 || size >= weight {
+		return 1, err
 	}
-	return size, err
+	return float64(size) / float64(weight), nil
 }

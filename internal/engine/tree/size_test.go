@@ -1,24 +1,27 @@
 package tree
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"testing"
 )
 
-func TestSizeOutsideARange(t *testing.T) {
+func TestCompressionIsThatOfARange(t *testing.T) {
 	pieces := &memoryPieces{data: map[Ref][]byte{}}
-	tree := reopen(t, Root{}, pieces, Shape{NodeWeight: 2000, Fanout: 8, Tier: 4, Budget: 1 << 20})
+	tree := reopen(t, Root{}, pieces, Shape{NodeWeight: 20_000, Fanout: 8, Tier: 4, Budget: 1 << 20})
 	for i := range 3000 {
 		var batch Batch
-		batch.Put(fmt.Sprintf("%c%06d", "abc"[i%3], i), fmt.Appendf(nil, "%016x", uint64(i+1)*0x9e3779b97f4a7c15))
+		noise := sha256.Sum256(fmt.Append(nil, i))
+		batch.Put(fmt.Sprintf("a%06d", i), noise[:])
+		batch.Put(fmt.Sprintf("b%06d", i), make([]byte, len(noise)))
 		if tree.Apply(&batch); i%10 == 9 {
 			check(t, tree.Spill())
 		}
 	}
-	stored := 0
-	check(t, tree.EachPiece(func(ref Ref) { stored += ref.Size }))
-	size, err := tree.SizeOutside("b", "c")
-	if check(t, err); size < stored/2 || size > stored*3/4 {
-		t.Errorf("two thirds of the keys take %d of %d bytes", size, stored)
+	noise, err := tree.Compression("a", "b")
+	check(t, err)
+	zeros, err := tree.Compression("b", "c")
+	if check(t, err); noise < 0.5 || noise > 0.8 || zeros > 0.2 {
+		t.Errorf("noise is stored at %.2f of its weight, and zeros at %.2f", noise, zeros)
 	}
 }

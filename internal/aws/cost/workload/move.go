@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"runtime/metrics"
@@ -26,8 +27,8 @@ type Move struct {
 	Lanes []int
 	// Whole has each key hold its reading, in place of a count and a sum.
 	Whole bool
-	// Traffic is how many keys get their second reading, at 100 a second from each deploy on.
-	Traffic int
+	// Rate is how many keys get their second reading each second, from each deploy until all keys have moved.
+	Rate int
 	// Tuning may be left zero.
 	Tuning lane.Tuning
 }
@@ -36,16 +37,22 @@ type Move struct {
 type MoveRun struct {
 	// Wait is the longest from a reading to its result.
 	Wait time.Duration
+	// Pauses counts the handovers, and Took is the time from the deploy to the end of the last.
+	Pauses int
+	Took   time.Duration
 	// TableBytes is the state's size before. WriteUnits and LargestCommit, in bytes, are the handover's.
 	TableBytes, LargestCommit int
 	WriteUnits                float64
 	// Heap is the most by which the live heap grew, with the simulated table and all functions in it.
 	Heap int
+
+	paused bool
 }
 
 const (
-	moveRate = 100
-	movePack = 5000
+	// moveStride is a prime. It scatters the keys of the traffic, and repeats none.
+	moveStride = 7919
+	movePack   = 5000
 	// moveTime is assumed for each kilobyte that a handover reads from the table or writes to it.
 	moveTime = 250 * time.Microsecond
 )
@@ -77,10 +84,11 @@ func (m Move) Measure(ctx context.Context) (runs []MoveRun, err error) {
 		return nil, err
 	}
 	defer w.Close()
+	paired := 0
 	for turn := range len(m.Lanes) - 1 {
-		run, err := m.deploy(w, turn)
+		run, err := m.deploy(w, turn, &paired)
 		if err == nil {
-			err = checkKeys(ctx, w, m.Keys-(turn+1)*m.Traffic)
+			err = checkKeys(ctx, w, m.Keys-paired)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("from %d lanes to %d: %w", m.Lanes[turn], m.Lanes[turn+1], err)
@@ -90,19 +98,28 @@ func (m Move) Measure(ctx context.Context) (runs []MoveRun, err error) {
 	return runs, nil
 }
 
-func (m Move) deploy(w *world.World, turn int) (*MoveRun, error) {
+func (m Move) deploy(w *world.World, turn int, paired *int) (*MoveRun, error) {
 	next, err := m.in(m.Lanes[turn+1]).Pipeline()
 	if err = cmp.Or(err, w.RunUntil(w.Now()+3*time.Hour)); err != nil {
 		return nil, err
 	}
 	run, sent, before := &MoveRun{TableBytes: cost.TableBytes(w)}, map[int]time.Duration{}, len(w.Outputs("out"))
-	for i := range m.Traffic {
-		key := m.Keys/m.Traffic*i + turn
-		sent[key] = w.Now() + time.Duration(i)*time.Second/moveRate
-		w.Send(sent[key], "in", string(reading(key)))
-	}
 	run.watch(w)
-	if err := cmp.Or(w.Deploy(next), w.Settle(24*time.Hour)); err != nil {
+	began := w.Now()
+	for err = w.Deploy(next); err == nil && run.Took == 0; {
+		for i := range m.Rate {
+			key := *paired * moveStride % m.Keys
+			sent[key] = w.Now() + time.Duration(i)*time.Second/time.Duration(m.Rate)
+			w.Send(sent[key], "in", string(reading(key)))
+			*paired++
+		}
+		if err = w.RunUntil(w.Now() + time.Second); *paired > m.Keys {
+			err = errors.New("the move has outlasted the traffic")
+		} else if err == nil {
+			err = run.follow(w, began)
+		}
+	}
+	if err := cmp.Or(err, w.Settle(24*time.Hour)); err != nil {
 		return nil, err
 	}
 	w.Observe = nil
@@ -119,6 +136,23 @@ func (m Move) deploy(w *world.World, turn int) (*MoveRun, error) {
 		return nil, fmt.Errorf("%d results are missing", len(sent))
 	}
 	return run, nil
+}
+
+// follow counts the pauses, and sets Took when the last has ended.
+func (r *MoveRun) follow(w *world.World, began time.Duration) error {
+	ctx, operator := context.Background(), w.Runtime()
+	running, err := operator.HandedOver(ctx)
+	if err != nil || !running {
+		if !r.paused {
+			r.Pauses, r.paused = r.Pauses+1, true
+		}
+		return err
+	}
+	moving, err := operator.Moving(ctx)
+	if r.paused = false; !moving {
+		r.Took = w.Now() - began
+	}
+	return err
 }
 
 func (m Move) filled() (*world.World, error) {
