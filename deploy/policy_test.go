@@ -115,8 +115,12 @@ func recordCalls(t *testing.T) map[string]map[string]bool {
 	defer w.Close()
 	launching = false
 	exercise(t, w)
+	// The deploy has to weigh this event, which is too large for the lane's head.
+	w.Send(w.Now(), "existing", fmt.Sprintf(`{"id":4,"value":1,"noise":"%x"}`, noiseOf(4<<10)))
+	must(t, w.RunUntilQuiet(day))
 	launching = true
-	must(t, w.Deploy(deploy.Load(t, strings.NewReplacer("name: own,", "name: renamed,", "from: own,", "from: renamed,").Replace(everyKindOfFunction))))
+	next := deploy.Load(t, strings.NewReplacer("name: own,", "name: renamed,", "from: own,", "from: renamed,", "lanes: 1", "lanes: 2").Replace(everyKindOfFunction))
+	must(t, w.Deploy(next))
 	must(t, w.RunUntilQuiet(day))
 	return used
 }
@@ -150,8 +154,7 @@ func needsOf(c *world.Call, resources stack.Resources) []string {
 
 // exercise brings each function large packets, dead letters, a redrive, a flush and a tidy.
 func exercise(t *testing.T, w *world.World) {
-	noise := make([]byte, 1<<20)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	noise := noiseOf(1 << 20)
 	sendBlob := func(name string) {
 		w.SendMessage(0, "own", cloud.Message{Body: "{}", Attributes: map[string]string{lane.AttrID: name, lane.AttrSent: fmt.Sprint(world.Epoch.UnixMilli()), lane.AttrBlob: name}})
 	}
@@ -174,6 +177,12 @@ func exercise(t *testing.T, w *world.World) {
 	}
 	must(t, w.Drain(day))
 	must(t, w.RunUntilQuiet(30*day))
+}
+
+func noiseOf(size int) []byte {
+	noise := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	return noise
 }
 
 func must(t *testing.T, err error) {

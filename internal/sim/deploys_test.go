@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,9 +19,15 @@ type version struct {
 	lanes  int
 	fuse   string
 	branch branchKind
+	// renamed is the actor that has newSuffix after its name, or "".
+	renamed string
 }
 
-const duringAMove = "deploy: while a handover moves keys"
+const (
+	duringAMove = "deploy: while a handover moves keys"
+	renameSeen  = "deploy: actor renamed"
+	newSuffix   = "_anew"
+)
 
 var fusions = []string{"false", "true", "all"}
 
@@ -41,7 +48,7 @@ type update struct {
 
 // addUpdates changes one or more things at a time, or goes back to the version before.
 func (p *plan) addUpdates() {
-	now, before := p.first, p.first
+	now, before, renamable := p.first, p.first, p.pickRenamable()
 	for range pick(p.dice, 1, 1, 2, 3) {
 		next := now
 		if p.oneIn(4) {
@@ -51,6 +58,7 @@ func (p *plan) addUpdates() {
 			next.lanes = pick(p.dice, now.lanes, p.between(1, 3))
 			next.fuse = pick(p.dice, now.fuse, pick(p.dice, fusions...))
 			next.branch = pick(p.dice, now.branch, pick(p.dice, branchKinds...))
+			next.renamed = pick(p.dice, now.renamed, now.renamed, "", renamable)
 		}
 		u := update{
 			version: next, at: pick(p.dice, p.sends...).at + p.within(-4*time.Second, time.Second)/pick[time.Duration](p.dice, 1, 100),
@@ -69,6 +77,34 @@ func (p *plan) addUpdates() {
 		p.updates[i].at = at
 	}
 }
+
+var nameAndType = regexp.MustCompile(`^\{name: ([\w-]+), type: (\w+)`)
+
+// pickRenamable returns an actor that is neither a source nor an output, or "".
+func (p *plan) pickRenamable() string {
+	var names []string
+	for _, actor := range p.actors {
+		if found := nameAndType.FindStringSubmatch(actor); found[1] != "in" && found[2] != "input" && found[2] != "output" {
+			names = append(names, found[1])
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return pick(p.dice, names...)
+}
+
+// rename gives a file the version's new name.
+func (v version) rename(file string) string {
+	if old := v.renamed; old != "" {
+		file = regexp.MustCompile(`\b(from|to): `+old+`\b`).ReplaceAllString(file, "${0}"+newSuffix)
+		file = strings.Replace(file, "{name: "+old+",", "{name: "+old+newSuffix+", was: "+old+",", 1)
+	}
+	return file
+}
+
+// firstName is the name by which the models know an actor.
+func firstName(actor string) string { return strings.TrimSuffix(actor, newSuffix) }
 
 // schedule makes the updates one after another.
 func (r *run) schedule(updates []update) {
@@ -112,6 +148,7 @@ func (r *run) begin(u update, then func()) {
 		"to lanes: auto": u.isAuto() && !from.isAuto(), "from lanes: auto": from.isAuto() && !u.isAuto(),
 		"fuse from " + from.fuse + " to " + u.fuse: u.fuse != from.fuse,
 		"branch added": from.branch == noBranch && u.branch != noBranch, "branch removed": from.branch != noBranch && u.branch == noBranch,
+		"actor renamed": u.renamed != "" && from.renamed == "", "old name back": u.renamed == "" && from.renamed != "",
 		"branch replaced": from.branch != noBranch && u.branch != noBranch && u.branch != from.branch,
 	} {
 		if happens {

@@ -198,6 +198,6 @@ func (p *plan) show(s *stream, inOrder bool) {
 // file returns a version's pipeline file.
 func (p *plan) file(v version) string {
 	actors, links := p.branch.lines(v.branch)
-	return fmt.Sprintf("lanes: %s\nfuse: %s\nactors:\n  - %s\nlinks:\n  - %s\n",
-		v.spellLanes(), v.fuse, strings.Join(slices.Concat(p.actors, actors), "\n  - "), strings.Join(slices.Concat(p.links, links), "\n  - "))
+	return v.rename(fmt.Sprintf("lanes: %s\nfuse: %s\nactors:\n  - %s\nlinks:\n  - %s\n",
+		v.spellLanes(), v.fuse, strings.Join(slices.Concat(p.actors, actors), "\n  - "), strings.Join(slices.Concat(p.links, links), "\n  - ")))
 }

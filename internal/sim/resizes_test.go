@@ -27,7 +27,7 @@ const (
 // resizeCoverage is what each kind of seed has to reach.
 var resizeCoverage = []string{
 	splitSeen, mergeSeen, unorderedMerge, duringADeploy, duringADrain, "deploy: to lanes: auto", "deploy: from lanes: auto",
-	stepOfResize, stepOfDeploy, eventBetweenSteps,
+	stepOfResize, stepOfDeploy, renameSeen,
 }
 
 func (v version) isAuto() bool { return v.lanes == pipeline.AutoLanes }

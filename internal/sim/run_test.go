@@ -323,9 +323,9 @@ func (r *run) checkLetters(x *expectation) []lane.Letter {
 			got = append(got, "a lane "+body)
 		case ofBranch(letter.Actor):
 		case json.Unmarshal(letter.Body, &e) != nil:
-			got = append(got, letter.Actor+" "+body)
+			got = append(got, firstName(letter.Actor)+" "+body)
 		default:
-			got = append(got, letter.Actor+" "+e.String())
+			got = append(got, firstName(letter.Actor)+" "+e.String())
 		}
 		if letter.Cause == "" {
 			failf("dead letters: one of %s has no cause", letter.Actor)

@@ -121,7 +121,7 @@ func checkCoverage(t *testing.T, all counts) {
 	for _, kind := range stageKinds {
 		wanted = append(wanted, "stage: "+kind.name)
 	}
-	requireAll(t, all, slices.Concat(wanted, resizeCoverage, []string{recutSeen}))
+	requireAll(t, all, slices.Concat(wanted, resizeCoverage, []string{recutSeen, eventBetweenSteps}))
 }
 
 func requireAll(t *testing.T, all counts, wanted []string) {

@@ -48,7 +48,7 @@ func (r *run) checkStore(x *expectation, flushed bool) {
 		for actor, census := range status.Actors {
 			finished = finished && (!r.patient || census.Due == step.Never)
 			for _, n := range census.Held {
-				holds, held[actor] = holds+n, held[actor]+n
+				holds, held[firstName(actor)] = holds+n, held[firstName(actor)]+n
 			}
 		}
 		if !finished {

@@ -186,7 +186,7 @@ func (s *streamRun) checkSinks(letters []lane.Letter) {
 	w, p, c := s.world, s.p, s.watch.counts
 	var got, due []string
 	for _, l := range letters {
-		if got = append(got, l.Actor+" "+string(l.Body)); strings.Contains(l.Cause, "is late") || l.Actor == "in" && !strings.Contains(string(l.Body), "broken") {
+		if got = append(got, firstName(l.Actor)+" "+string(l.Body)); strings.Contains(l.Cause, "is late") || l.Actor == "in" && !strings.Contains(string(l.Body), "broken") {
 			failf("dead letters: %s set %.300s aside: %s", l.Actor, l.Body, l.Cause)
 		}
 	}

@@ -50,6 +50,7 @@ func (w *watch) sent(id, body string) {
 func (w *watch) called(id, request string) {
 	w.sent("call "+id, request)
 	actor, _, _ := strings.Cut(id, ".")
+	actor = firstName(actor)
 	if first, again := w.callIDs[actor+request]; again && first != id {
 		w.notef("resend: the call %.500s was made as %s and then as %s", request, first, id)
 	}

@@ -24,7 +24,8 @@ var AllKeys = KeyRange{To: strings.Repeat("\xff", maxPlainName+2)}
 // Has reports whether a key's order is in the range.
 func (k KeyRange) Has(order string) bool { return k.From <= order && order < k.To }
 
-// Portion finds a range of one actor's stored keys, and reads few others. The range may shrink during a scan.
+// Portion finds a range of one actor's stored keys, and reads few others. The range may shrink during
+// a scan. The zero Portion is all keys.
 type Portion struct {
 	keys *KeyRange
 	// divided says that the actor has subkeys, so its slots go by the length of their key first.
@@ -39,6 +40,9 @@ func PortionOf(actor *pipeline.Actor, keys *KeyRange) Portion {
 
 // seek returns the least name from this one on that may be of the portion, if there is one.
 func (p Portion) seek(name string) (next string, found bool) {
+	if p.keys == nil {
+		return name, true
+	}
 	from, to := p.keys.From, p.keys.To
 	if !p.divided || from >= to {
 		return max(name, from), max(name, from) < to

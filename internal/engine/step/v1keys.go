@@ -37,7 +37,7 @@ func mayBeV1Spelling(key string) bool {
 // HoldsV1Spellings reports whether a slot may be waiting for an event to claim it. It says
 // yes too if it has to give up.
 func HoldsV1Spellings(backing Backing, giveUp func() bool) (holds bool, err error) {
-	err = Portion{keys: &AllKeys}.each(backing, "", func(s *slot, r record) bool {
+	err = Portion{}.each(backing, "", func(s *slot, r record) bool {
 		holds = !r.Exact && mayBeV1Spelling(s.key) || giveUp()
 		return !holds
 	})
