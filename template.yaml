@@ -639,6 +639,7 @@ Resources:
                   - {"Fn::Sub": "arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${AWS::StackName}_*"}
               - Effect: Allow
                 Action:
+                  - dynamodb:BatchGetItem
                   - dynamodb:GetItem
                   - dynamodb:PutItem
                 Resource:
