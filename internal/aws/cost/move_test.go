@@ -20,7 +20,8 @@ func TestKeysMoveInStepsAndAreWrittenAboutOnce(t *testing.T) {
 	runs, err := m.Measure(t.Context())
 	must(t, err)
 	for i, run := range runs {
-		if run.Pauses < 3 || run.Wait > 15*time.Second || int(run.WriteUnits)<<10 > 3*run.TableBytes || run.LargestCommit > run.TableBytes/3 {
+		const headWrites = 40 // of one handover, which are not to scale
+		if run.Pauses < 3 || run.Wait > 15*time.Second || (int(run.WriteUnits)-headWrites*run.Pauses)<<10 > 3*run.TableBytes || run.LargestCommit > run.TableBytes/3 {
 			t.Errorf("from %d lanes to %d: %+v", m.Lanes[i], m.Lanes[i+1], run)
 		}
 	}

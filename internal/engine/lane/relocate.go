@@ -23,7 +23,7 @@ func (s *session) relocate() error {
 		s.finishOutbox,
 		s.relocateCalls,
 		s.stage.Resume,
-		s.stage.Requeue,
+		s.requeue,
 		func() error { return s.drainInbox(codec.Numbered(inboxPrefix, s.roster.Epoch)) },
 		s.applyEdits,
 		s.relocateState,
@@ -35,6 +35,13 @@ func (s *session) relocate() error {
 		}
 	}
 	return s.recordMarks()
+}
+
+// requeue has the head say that no message is left, even if the last one filled a commit. An export goes by that.
+func (s *session) requeue() error {
+	err := s.stage.Requeue()
+	s.changed = s.changed || s.head.Stale
+	return err
 }
 
 // rankOf puts the messages for actors further downstream first. Those have come
