@@ -16,7 +16,7 @@ import (
 func TestTheCDKRecipe(t *testing.T) {
 	t.Parallel()
 	p := accountAt(t, freeEndpoint(t)).newProject("shop")
-	p.build(readFile(t, "testdata/shop.yaml"))
+	p.build(edit(t, readFile(t, "testdata/shop.yaml"), "lanes: 2", "lanes: auto"))
 	app := t.TempDir()
 	must(t, os.Symlink(p.dir, filepath.Join(app, "stack")))
 	must(t, os.Symlink(tool(t, "cdk/node_modules"), filepath.Join(app, "node_modules")))
