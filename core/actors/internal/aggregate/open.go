@@ -54,10 +54,14 @@ func (m *memberSet) keepOpen(pane *Tally, n uint64, o openBucket) {
 	if pane.Rare == nil {
 		pane.Rare = new(rare)
 	}
-	sets := &pane.Rare.Open
-	*sets = lengthened(*sets, m.place+1)
-	(*sets)[m.place] = lengthened((*sets)[m.place], int(n)+1)
-	(*sets)[m.place][n] = o
+	r := pane.Rare
+	// The room must be earned, or each commit would cost a huge pane as much as it has buckets.
+	if r.Opened++; n > 8*r.Opened {
+		return
+	}
+	r.Open = lengthened(r.Open, m.place+1)
+	r.Open[m.place] = lengthened(r.Open[m.place], int(n)+1)
+	r.Open[m.place][n] = o
 }
 
 func lengthened[T any](list []T, least int) []T {

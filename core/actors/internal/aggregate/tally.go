@@ -24,8 +24,10 @@ type rare struct {
 	Digits        map[cell]string `cbor:"1,keyasint,omitempty"`
 	Cardinalities []*cardinality  `cbor:"2,keyasint,omitempty"`
 	Distributions []*distribution `cbor:"3,keyasint,omitempty"`
-	// Open has, for each memberSet, the buckets by their numbers. It is never stored.
-	Open [][]openBucket `cbor:"-"`
+	// Open has, for each memberSet, the buckets by their numbers, and Opened counts the searches
+	// for one. Neither is stored.
+	Open   [][]openBucket `cbor:"-"`
+	Opened uint64         `cbor:"-"`
 }
 
 // layout hands out the places in a tally. It gives the same ones whenever the
