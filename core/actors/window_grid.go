@@ -63,8 +63,14 @@ func (g *panedGrid) next(s *windowState) int64 {
 	return max(k, 0)
 }
 
-func (g *panedGrid) firstEnd(s *windowState) int64 { return g.End(g.next(s)) }
-func (g *panedGrid) lastEnd(s *windowState) int64  { return g.End(g.Last(s.Newest.Start)) }
+func (g *panedGrid) firstEnd(s *windowState) int64 {
+	if g.aggregates.OnePane {
+		return s.oldest().End
+	}
+	return g.End(g.next(s))
+}
+
+func (g *panedGrid) lastEnd(s *windowState) int64 { return g.End(g.Last(s.Newest.Start)) }
 
 func (g *panedGrid) closeFirst(c core.Context, s *windowState) object {
 	k := g.next(s)

@@ -56,10 +56,11 @@ type windowState struct {
 	Tentative bool `cbor:"24,keyasint,omitempty"`
 }
 
-// Occupied and Warm spare the engine time. See package step.
+// These three spare the engine time. See quickState in package step.
 
-func (s *windowState) Occupied() bool { return s.Newest.Count > 0 }
-func (s *windowState) Warm() int      { return int(s.Position+s.CloseAt) + int(s.Phase) + s.Newest.Warm() }
+func (s *windowState) CopyTo(other any) { *other.(*windowState) = *s }
+func (s *windowState) Occupied() bool   { return s.Newest.Count > 0 }
+func (s *windowState) Warm() int        { return int(s.Position+s.CloseAt) + int(s.Phase) + s.Newest.Warm() }
 
 // raise moves the watermark forward.
 func (s *windowState) raise(watermark int64) {

@@ -15,13 +15,20 @@ type actorState struct {
 	stored []byte
 }
 
-// occupier is a state that can often tell, sooner than reflection, that it is not empty.
-type occupier interface{ Occupied() bool }
+// quickState is a state type that spares the engine reflection and waiting, where those would take much of an event's time.
+type quickState interface {
+	// Occupied may report false for a state that is not empty.
+	Occupied() bool
+	// CopyTo is given a pointer to its own type.
+	CopyTo(other any)
+	// Warm reads the memory behind the state's pointers, and returns any sum of that.
+	Warm() int
+}
 
 func (s *actorState) empty() bool {
 	if s.live == nil {
 		return s.stored == nil
-	} else if state, knows := s.live.(occupier); knows && state.Occupied() {
+	} else if state, quick := s.live.(quickState); quick && state.Occupied() {
 		return false
 	}
 	return isEmpty(reflect.ValueOf(s.live).Elem())
@@ -58,8 +65,9 @@ func isEmpty(v reflect.Value) bool {
 type stateKind struct {
 	of reflect.Type
 	// deep means that a plain copy would share memory with the original.
-	deep        bool
-	copied      reflect.Value
+	deep bool
+	// copied points to that type.
+	copied      any
 	copiedBytes []byte
 }
 
@@ -68,7 +76,7 @@ type stateKind struct {
 func (k *stateKind) open(s *actorState, t reflect.Type, inPlace bool) {
 	if k.of == nil {
 		shares := checkStorable(t, map[reflect.Type]bool{})
-		*k = stateKind{of: t, deep: shares && !inPlace, copied: reflect.New(t).Elem()}
+		*k = stateKind{of: t, deep: shares && !inPlace, copied: reflect.New(t).Interface()}
 	}
 	if t != k.of {
 		panic(fmt.Sprintf("it uses two state types, %s and %s", k.of, t))
@@ -85,7 +93,15 @@ func (k *stateKind) open(s *actorState, t reflect.Type, inPlace bool) {
 	if k.deep {
 		k.copiedBytes = s.encode()
 	} else {
-		k.copied.Set(reflect.ValueOf(s.live).Elem())
+		copyState(k.copied, s.live)
+	}
+}
+
+func copyState(to, from any) {
+	if state, quick := from.(quickState); quick {
+		state.CopyTo(to)
+	} else {
+		reflect.ValueOf(to).Elem().Set(reflect.ValueOf(from).Elem())
 	}
 }
 
@@ -93,7 +109,7 @@ func (k *stateKind) undo(s *actorState) {
 	if k.deep {
 		*s = actorState{stored: k.copiedBytes}
 	} else {
-		reflect.ValueOf(s.live).Elem().Set(k.copied)
+		copyState(s.live, k.copied)
 	}
 }
 

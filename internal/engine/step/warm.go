@@ -6,9 +6,6 @@ import "hash/maphash"
 // another. A tight loop over the keys that come next lets the processor wait for them
 // all at once. It only reads, so it changes no result.
 
-// warmer is a state that reads the memory behind its pointers, and returns any sum of that.
-type warmer interface{ Warm() int }
-
 // WarmAhead is how many keys are warmed together.
 const WarmAhead = 32
 
@@ -65,7 +62,7 @@ func (l *Lane) warm(slots []*slot) {
 			sum += int(s.name[0])
 		}
 		sum += int(s.namedDue())
-		if state, warms := s.state.live.(warmer); warms {
+		if state, quick := s.state.live.(quickState); quick {
 			sum += state.Warm()
 		}
 	}

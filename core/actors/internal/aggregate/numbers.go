@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/polyp-run/polyp/core"
@@ -44,7 +45,9 @@ type numeric struct {
 }
 
 func (a *numeric) read(*reading) (found bool, err error) {
-	a.n, found, err = a.of.number()
+	if a.n, found = a.of.expression.ShortField(); !found {
+		a.n, found, err = a.of.number()
+	}
 	return found, err
 }
 
@@ -55,7 +58,13 @@ type total struct {
 }
 
 func (a *total) add(t *Tally, _ *reading) bool {
-	a.take(t, 1, a.n)
+	const farFromOverflow = 1 << 62
+	if sum := t.integer(a.sum, &a.n); sum != nil && max(*sum, a.n.Int) < farFromOverflow && min(*sum, a.n.Int) > -farFromOverflow {
+		*sum += a.n.Int
+		t.Words[a.count]++
+	} else {
+		a.take(t, 1, a.n)
+	}
 	return true
 }
 
@@ -95,7 +104,17 @@ type extreme struct {
 	best   cell
 }
 
-func (a *extreme) add(t *Tally, _ *reading) bool { return a.take(t, 1, a.n) }
+func (a *extreme) add(t *Tally, _ *reading) (better bool) {
+	best := t.integer(a.best, &a.n)
+	if best == nil {
+		return a.take(t, 1, a.n)
+	}
+	if better = t.Words[a.count] == 0 || cmp.Compare(a.n.Int, *best) == int(a.wanted); better {
+		*best = a.n.Int
+	}
+	t.Words[a.count]++
+	return better
+}
 
 func (a *extreme) merge(into, from *Tally) {
 	if count := from.Words[a.count]; count > 0 {

@@ -90,6 +90,14 @@ func (t *Tally) number(at cell) number.Number {
 	return n
 }
 
+// integer returns the word of a cell if that and n are both plain integers, as most are, and otherwise nil.
+func (t *Tally) integer(at cell, n *number.Number) *int64 {
+	if n.Float != 0 || n.Big != "" || t.Words[at+1] != 0 || t.Rare != nil && len(t.Rare.Digits) > 0 {
+		return nil
+	}
+	return &t.Words[at]
+}
+
 func (t *Tally) setNumber(at cell, n number.Number) {
 	t.Words[at] = n.Int
 	t.setFloat(int(at)+1, n.Float)

@@ -189,11 +189,16 @@ func (x *Expression) Test() (bool, error) {
 	return result.truth, err
 }
 
+// ShortField is a quick way to the commonest result of [Expression.Number]: a field of up to 15 digits.
+func (x *Expression) ShortField() (n number.Number, is bool) {
+	if f := x.root.field; f != nil && f.isShort(x.evaluation) {
+		return f.number(), true
+	}
+	return n, false
+}
+
 // Number returns a finite number, or false for null. Any other result is an error.
 func (x *Expression) Number() (n number.Number, found bool, err error) {
-	if f := x.root.field; f != nil && f.isShort(x.evaluation) {
-		return f.number(), true, nil
-	}
 	switch v, err := x.evaluate(); {
 	case err != nil:
 		return n, false, err
