@@ -5,7 +5,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"log"
@@ -23,13 +22,11 @@ var prices = cost.ListPrices()
 func main() {
 	events := flag.Int("events", 200_000, "the events for each query of nexmark, and in the longest run of scale")
 	keys := flag.Int("keys", 1_000_000, "the keys of moves")
-	lanes := []int{1, 8, 3, 1}
-	flag.Func("lanes", "the numbers of lanes through which moves goes (default [1,8,3,1])", func(list string) error { return json.Unmarshal([]byte(list), &lanes) })
 	flag.Parse()
 	parts := map[string]func(){
 		"targets": targets, "streams": streams, "variants": variants, "rates": rates,
 		"scale": func() { scale(*events) }, "nexmark": func() { nexmarkQueries(*events) },
-		"moves": func() { moves(*keys, lanes) }, "surge": surge, "steady": steady,
+		"moves": func() { moves(*keys) }, "surge": surge, "steady": steady,
 	}
 	for _, name := range flag.Args() {
 		if parts[name] == nil {

@@ -17,7 +17,7 @@ var (
 	peak  = flag.Float64("peak", 50_000, "the events a second to which surge rises")
 	least = flag.Float64("least", 1, "the lowest rate of steady")
 	most  = flag.Float64("most", 10_000, "the highest rate of steady")
-	whole = flag.Bool("whole", false, "have the window of surge and steady hold its events, in place of a count and a sum; and run only that half of moves")
+	whole = flag.Bool("whole", false, "have the window of surge and steady hold its events, in place of a count and a sum")
 	pack  = flag.Int("pack", 1, "the events in each message of surge and steady")
 	slow  = flag.Int("slow", 1, "make each event take this many times as long to compute, so that a lower rate needs lanes")
 	trace = flag.Bool("trace", false, "print every tenth second of surge")

@@ -6,6 +6,10 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
+	"github.com/polyp-run/polyp/internal/aws/operate"
+	"github.com/polyp-run/polyp/internal/catalog"
+	"github.com/polyp-run/polyp/internal/engine/pipeline"
 )
 
 // TestChangingLanesAndFuse starts with the whole shop in its input function, spreads
@@ -39,6 +43,37 @@ func TestChangingLanesAndFuse(t *testing.T) {
 	s.expect("TotalsOutput", `{"cents":1100,"key":"north"}`)
 	s.operate("drain")
 	s.expect("UnpaidOutput", `{"port":"order","reason":"expired","event":{"id":"G","shop":"north"},"key":"G"}`)
+}
+
+// TestASplitRaisesTheInputsConcurrency orders the split, since a load that calls for one would depend on the machine's speed.
+func TestASplitRaisesTheInputsConcurrency(t *testing.T) {
+	p := newAccount(t, enforced).newProject("pairs")
+	p.build(`
+name: pairs
+fuse: all
+lanes: auto
+actors:
+  - {name: in, type: input, params: {clock: arrival}}
+  - {name: pair, type: window, group: {by: k}, params: {method: count, number: 2, aggregate: {sum: sum(n)}}}
+  - {name: out, type: output}
+links: [{from: in, to: pair}, {from: pair, to: out}]`)
+	p.deploy()
+	concurrency := func() int64 {
+		return p.call("lambda", "list_event_source_mappings", object{}).Get(`EventSourceMappings.#(EventSourceArn%"*_in_in").ScalingConfig.MaximumConcurrency`).Int()
+	}
+	equal(t, 2, concurrency())
+	p.send("InInput", `{"k":"a","n":1}`, `{"k":"b","n":2}`, `{"k":"c","n":3}`)
+	p.await("pair", "held", 3)
+
+	account, err := operate.Emulator(t.Context(), "http://127.0.0.1:"+p.port, region)
+	must(t, err)
+	stack, err := operate.Open(t.Context(), account, p.name, pipeline.Options{Builtins: catalog.Builtins()})
+	must(t, err)
+	must(t, stack.Runtime().Resize(t.Context(), 4))
+	eventually(t, "the mapping has a concurrency of 4", func() bool { return concurrency() == 4 })
+	p.operate("reset", "pair", "c", "--yes")
+	p.send("InInput", `{"k":"a","n":10}`, `{"k":"b","n":20}`, `{"k":"c","n":30}`, `{"k":"c","n":40}`)
+	p.expect("OutOutput", `{"sum":11,"key":"a"}`, `{"sum":22,"key":"b"}`, `{"sum":70,"key":"c"}`)
 }
 
 func (a *account) hasQueue(name string) bool {

@@ -38,6 +38,9 @@ func laneTable(status operate.Status) (rows [][]string) {
 	} else if s != nil {
 		rows = append(rows, []string{fmt.Sprintf("lanes: auto chose %s %s, and may choose up to %d", plural(s.Lanes, "lane", "lanes"), ago(s.Since), pipeline.MaxAutoLanes)})
 	}
+	if status.Moving {
+		rows = append(rows, []string{"moving: keys go to their new lanes in steps about a minute apart, and the old lanes are listed until the last"})
+	}
 	return slices.Concat([][]string{{"LANE", "EVENTS/S", "WRITES/S", "BUSY", "BEHIND", "HOTTEST KEYS"}}, rows, troubles)
 }
 

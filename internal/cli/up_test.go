@@ -104,13 +104,17 @@ func (u *upProcess) polyp(stdin string, args ...string) string {
 	return string(stdout)
 }
 
+func (u *upProcess) open() (*operate.Stack, error) {
+	account, err := operate.Emulator(u.t.Context(), u.Endpoint, "")
+	if err != nil {
+		return nil, err
+	}
+	return operate.Open(u.t.Context(), account, u.Stack, pipeline.Options{Builtins: catalog.Builtins()})
+}
+
 // sendApart sends each event as a message of its own, as a producer would.
 func (u *upProcess) sendApart(events string) {
-	account, err := operate.Emulator(u.t.Context(), u.Endpoint, "")
-	var s *operate.Stack
-	if err == nil {
-		s, err = operate.Open(u.t.Context(), account, u.Stack, pipeline.Options{Builtins: catalog.Builtins()})
-	}
+	s, err := u.open()
 	var messages []lane.Arrival
 	for event := range strings.Lines(events) {
 		messages = append(messages, lane.Arrival{ID: rand.Text(), Sent: time.Now().UnixMilli(), Body: []byte(strings.TrimSpace(event))})
@@ -181,6 +185,18 @@ func stallingEmulator(t *testing.T) (endpoint string, stall func(n int64)) {
 	}
 }
 
+// expectCounted drains a stack of counting, which has been sent so many readings.
+func (u *upProcess) expectCounted(events int64) {
+	u.polyp("", "drain")
+	var counted, total int64
+	for result := range strings.Lines(u.polyp("", "tail", "out", "--consume", "--yes")) {
+		counted, total = counted+gjson.Get(result, "events").Int(), total+gjson.Get(result, "total").Int()
+	}
+	if want := events * (events + 1) / 2; counted != events || total != want {
+		u.t.Errorf("counted %d events that add up to %d, want %d and %d\n%s", counted, total, events, want, u.polyp("", "status"))
+	}
+}
+
 func TestSavingUnderTrafficCountsEachEventOnce(t *testing.T) {
 	const events, saves = 4000, 6
 	plain := counting("", "", "")
@@ -201,14 +217,25 @@ func TestSavingUnderTrafficCountsEachEventOnce(t *testing.T) {
 				u.save(versions[(save+1)%len(versions)])
 				sending.Wait()
 			}
-			u.polyp("", "drain")
-			var counted, total int64
-			for result := range strings.Lines(u.polyp("", "tail", "out", "--consume", "--yes")) {
-				counted, total = counted+gjson.Get(result, "events").Int(), total+gjson.Get(result, "total").Int()
-			}
-			if want := int64(events * (events + 1) / 2); counted != events || total != want {
-				t.Errorf("counted %d events that add up to %d, want %d and %d\n%s", counted, total, events, want, u.polyp("", "status"))
-			}
+			u.expectCounted(events)
 		})
 	}
+}
+
+// The split is ordered, since a load that calls for one would depend on the machine's speed.
+func TestUpGoesOnThroughASplit(t *testing.T) {
+	t.Parallel()
+	u := startUp(t, counting("fuse: all\nlanes: auto", "", ""))
+	u.polyp(readings(1, 100), "send", "in")
+	s, err := u.open()
+	u.must(err)
+	u.must(s.Runtime().Resize(t.Context(), 4))
+	u.polyp(readings(101, 100), "send", "in")
+	for end := time.Now().Add(patience); !strings.Contains(u.polyp("", "status"), "auto chose 4 lanes"); time.Sleep(time.Second) {
+		if time.Now().After(end) {
+			t.Fatal("the split never ended")
+		}
+	}
+	u.polyp(readings(201, 100), "send", "in")
+	u.expectCounted(300)
 }

@@ -16,7 +16,7 @@ func TestKeysMoveInStepsAndAreWrittenAboutOnce(t *testing.T) {
 	m.Tuning.StepBytes /= scale
 	m.Tuning.Shape.NodeWeight /= scale
 	m.Tuning.Shape.Budget /= scale
-	m.Tuning.MoveBytes, m.Tuning.MoveEvery = m.Tuning.MoveBytes/scale/2, 10*time.Second
+	m.Tuning.MoveBytes, m.Tuning.MoveEvery = m.Tuning.MoveBytes/scale, 10*time.Second
 	runs, err := m.Measure(t.Context())
 	must(t, err)
 	for i, run := range runs {

@@ -27,6 +27,8 @@ type Status struct {
 	Stack string `json:"stack"`
 	// Deploying says that the lanes are being handed over to a new deployment, and run no actor meanwhile.
 	Deploying bool `json:"deploying,omitempty"`
+	// Moving says that keys have further steps to take to another number of lanes. Actors run between those.
+	Moving bool `json:"moving,omitempty"`
 	// Paused says that the stack waits for polyp resume or polyp import.
 	Paused bool `json:"paused,omitempty"`
 	// Actors are upstream first, followed by removed ones that have left something.
@@ -100,6 +102,9 @@ func (s *Stack) Status(ctx context.Context) (Status, error) {
 		return Status{}, err
 	}
 	if status.Paused, err = s.Runtime().Paused(ctx); err != nil {
+		return Status{}, err
+	}
+	if status.Moving, err = s.Runtime().Moving(ctx); err != nil {
 		return Status{}, err
 	}
 	status.Deploying = !settled && !status.Paused && (status.Scaling == nil || !status.Scaling.Resizing)

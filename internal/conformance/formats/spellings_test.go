@@ -91,3 +91,20 @@ func TestSpellingsOfOneKeyInSeveralLanesComeOutWhole(t *testing.T) {
 	equal(t, nil, r.letters())
 	equal(t, nil, r.errors)
 }
+
+// A step could part 7.0 from 7, which has to claim it.
+func TestOnlyAStackWithoutSpellingsOfVersion1MovesInSteps(t *testing.T) {
+	for name, inSteps := range map[string]bool{"spellings": false, "stack": true} {
+		old, err := samplePipeline()
+		must(t, err)
+		r := run(t, old, load(t, samplePath(1, name)), 2)
+		r.deploy()
+		r.handOver()
+		wider, err := pipeline.Load(bytes.Replace(old.Source, []byte("lanes: 2"), []byte("lanes: 5"), 1), pipeline.Options{Builtins: actors.All()})
+		must(t, err)
+		r = run(t, wider, r.account, 3)
+		r.runtime.Tuning.MoveBytes = 1
+		r.deploy()
+		equal(t, inSteps, r.isMoving())
+	}
+}

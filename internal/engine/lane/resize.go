@@ -69,7 +69,7 @@ func (r *Runtime) Sizing(ctx context.Context) (Sizing, error) {
 	if err != nil || ro.Sizing == nil {
 		return Sizing{}, err
 	}
-	return Sizing{Auto: true, Lanes: ro.Sizing.Lanes, Since: ro.Sizing.Since, Resizing: len(ro.Spans) > 0 || ro.Handover != nil && ro.Handover.Order != ""}, nil
+	return Sizing{Auto: true, Lanes: ro.Sizing.Lanes, Since: ro.Sizing.Since, Resizing: ro.Handover != nil && ro.Handover.Order != ""}, nil
 }
 
 // InForce returns the runtime whose Pipeline is planned for the lanes that the stack now has.

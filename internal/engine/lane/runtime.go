@@ -113,7 +113,7 @@ var DefaultTuning = Tuning{
 	SplitAfter:  5 * time.Second,
 	MergeAfter:  5 * time.Minute,
 	MostLanes:   pipeline.MaxAutoLanes,
-	MoveBytes:   6 << 20,
+	MoveBytes:   4 << 20,
 	MoveEvery:   time.Minute,
 }
 

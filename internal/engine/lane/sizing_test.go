@@ -91,5 +91,5 @@ func TestALongPauseNeedsALongerBacklog(t *testing.T) {
 	megabytes := func(lag time.Duration, asked *shortfall) int {
 		return roomFor([]reading{{Load: Load{Lag: lag}, shortfall: asked}}, DefaultTuning) >> 20
 	}
-	expect(t, "megabytes", []int{megabytes(time.Hour, nil), megabytes(10*time.Second, &shortfall{}), megabytes(2*time.Minute, &shortfall{})}, 6, 6, 46)
+	expect(t, "megabytes", []int{megabytes(time.Hour, nil), megabytes(10*time.Second, &shortfall{}), megabytes(2*time.Minute, &shortfall{})}, 4, 4, 46)
 }

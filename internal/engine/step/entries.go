@@ -143,17 +143,30 @@ func (l *Lane) deleteEntries(s *slot, from, to string) {
 		return
 	}
 	removeRange(&e.fresh, &l.journal.fresh, from, to)
-	if !e.remain {
-		return
+	if e.remain {
+		e.drop(&l.journal.dropped, from, to)
 	}
+}
+
+func (e *entries) drop(log *[]change[string], from, to string) {
 	if start, _, touches := e.droppedAt(from); touches {
 		from = start
 	}
 	if _, end, touches := e.droppedAt(to); touches {
 		to = end
 	}
-	removeRange(&e.dropped, &l.journal.dropped, from, to)
-	set(&e.dropped, &l.journal.dropped, from, to)
+	removeRange(&e.dropped, log, from, to)
+	set(&e.dropped, log, from, to)
+}
+
+// widenDropped has a dropped range take in the gap before it, where the backing holds nothing.
+// Otherwise each later scan would step over each key that was deleted by itself.
+func (l *Lane) widenDropped(e *entries, from, to string) {
+	log := &l.journal.dropped
+	if len(*log) == 0 { // it follows from no change that could be undone
+		log = new([]change[string])
+	}
+	e.drop(log, from, to)
 }
 
 func (l *Lane) keepEntries(s *slot) {
@@ -212,11 +225,15 @@ func (l *Lane) eachEntry(s *slot, from, to string, yield func(entry) bool) {
 	var room [32]entry
 	page := room[:0]
 	for size := 2; from < to && !s.entries.empty() && l.err == nil; size = min(4*size, readAhead) {
+		start, drops := from, len(l.journal.dropped)
 		page, from = l.readPage(s, page[:0], from, to, size)
 		for _, e := range page {
 			if !yield(e) {
 				return
 			}
+		}
+		if len(l.journal.dropped) > drops { // a scan joins the deletions that have nothing between them
+			l.scanSaved(s, start, from, func(entry) bool { return true })
 		}
 	}
 }
@@ -271,10 +288,14 @@ func (l *Lane) scanSaved(s *slot, from, to string, yield func(entry) bool) {
 		if !found {
 			gapEnd, next = to, to
 		}
+		empty := true
 		l.fail(l.backing.Scan(prefix+from, prefix+min(gapEnd, to), func(key string, stored []byte) bool {
-			more = yield(entry{key[len(prefix):], value{stored: stored}})
+			empty, more = false, yield(entry{key[len(prefix):], value{stored: stored}})
 			return more
 		}))
+		if empty && found && gapEnd <= to && l.err == nil {
+			l.widenDropped(e, from, next)
+		}
 		from = next
 	}
 }

@@ -50,6 +50,50 @@ func TestAMapAgreesWithAPlainOneThroughFailuresAndCommits(t *testing.T) {
 	})
 }
 
+// deletions counts the ranges that a save deletes. A stored tree's scans step over each.
+type deletions struct {
+	step.Changes
+	ranges int
+}
+
+func (d *deletions) Delete(from, to string) {
+	d.ranges++
+	d.Changes.Delete(from, to)
+}
+
+func TestKeysThatAreDeletedOneByOneCostLaterRangesNothing(t *testing.T) {
+	const keys = 1000
+	for name, perRange := range map[string]int{"as a queue": 1, "in one pass": keys} {
+		r := newRig(t, true)
+		r.do("a", func(c core.Context) {
+			for n := range int64(keys + 1) {
+				core.MapOf[int](c, "m").Put(core.NumberKey(n), 1)
+			}
+		})
+		r.commit()
+		before := r.store.Reads
+		for range keys / perRange {
+			r.do("a", func(c core.Context) {
+				m, left := core.MapOf[int](c, "m"), perRange
+				for key := range m.Range("", "") {
+					if m.Delete(key); left == 1 {
+						break
+					}
+					left--
+				}
+			})
+		}
+		var deleted deletions
+		r.store.Change(func(c step.Changes) {
+			deleted.Changes = c
+			r.Save(&deleted)
+		})
+		if reads := r.store.Reads - before; reads > 10*keys || deleted.ranges > 130 {
+			t.Errorf("%s: %d keys took %d reads, and left %d deletions", name, keys, reads, deleted.ranges)
+		}
+	}
+}
+
 // exercise does one thing to a map and to its model.
 func exercise(t *testing.T, random *rand.Rand, m core.Map[[]int], model map[string]int) {
 	n := random.Int64N(200) - 100

@@ -133,3 +133,31 @@ func TestAPostponedCallHoldsTheWatermark(t *testing.T) {
 		r.expectDead()
 	})
 }
+
+func TestCallsInFlightFollowARenaming(t *testing.T) {
+	for _, name := range []string{"postponed", "being made"} {
+		for _, lanes := range []string{"lanes: 1\n", "lanes: 3\n"} {
+			t.Run(name+", "+lanes, func(t *testing.T) {
+				server := busy(event("a", 1), 0, 30*time.Minute)
+				answer := func(actor *pipeline.Actor, id string, request core.Event) (core.Event, error) {
+					if name == "postponed" {
+						server.times = 1
+					} else if len(server.tries) == 0 {
+						defer func() { _ = current.Sleep(20 * time.Second) }() // the reply comes after the fence
+					}
+					return server.answer(actor, id, request)
+				}
+				r := start(t, "lanes: 1\n"+line(askByKey), world.Options{Call: answer})
+				r.send(event("a", 1), event("a", 2))
+				r.wait(2 * time.Second)
+				r.expect()
+				r.deploy(lanes + line(renamed(askByKey, "ask")))
+				r.send(event("a", 3))
+				r.wait(time.Hour)
+				r.expect(event("a", 1), event("a", 2), event("a", 3))
+				r.expectDead()
+				equal(t, "tries, and their ids", []int{len(server.tries), len(server.ids)}, []int{2, 1})
+			})
+		}
+	}
+}

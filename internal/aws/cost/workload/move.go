@@ -27,7 +27,8 @@ type Move struct {
 	Lanes []int
 	// Whole has each key hold its reading, in place of a count and a sum.
 	Whole bool
-	// Rate is how many keys get their second reading each second, from each deploy until all keys have moved.
+	// Rate is how many keys get their second reading each second, for half a minute from the start of each
+	// pause, or while that lasts. At other times it is a twentieth of that, which makes a run quicker.
 	Rate int
 	// Tuning may be left zero.
 	Tuning lane.Tuning
@@ -46,7 +47,8 @@ type MoveRun struct {
 	// Heap is the most by which the live heap grew, with the simulated table and all functions in it.
 	Heap int
 
-	paused bool
+	paused   bool
+	pausedAt time.Duration
 }
 
 const (
@@ -107,9 +109,13 @@ func (m Move) deploy(w *world.World, turn int, paired *int) (*MoveRun, error) {
 	run.watch(w)
 	began := w.Now()
 	for err = w.Deploy(next); err == nil && run.Took == 0; {
-		for i := range m.Rate {
+		rate := m.Rate
+		if !run.paused && w.Now()-max(began, run.pausedAt) >= 30*time.Second {
+			rate = max(rate/20, 1)
+		}
+		for i := range rate {
 			key := *paired * moveStride % m.Keys
-			sent[key] = w.Now() + time.Duration(i)*time.Second/time.Duration(m.Rate)
+			sent[key] = w.Now() + time.Duration(i)*time.Second/time.Duration(rate)
 			w.Send(sent[key], "in", string(reading(key)))
 			*paired++
 		}
@@ -144,7 +150,7 @@ func (r *MoveRun) follow(w *world.World, began time.Duration) error {
 	running, err := operator.HandedOver(ctx)
 	if err != nil || !running {
 		if !r.paused {
-			r.Pauses, r.paused = r.Pauses+1, true
+			r.Pauses, r.paused, r.pausedAt = r.Pauses+1, true, w.Now()
 		}
 		return err
 	}
