@@ -80,11 +80,11 @@ func (p *plan) addUpdates() {
 
 var nameAndType = regexp.MustCompile(`^\{name: ([\w-]+), type: (\w+)`)
 
-// pickRenamable returns an actor that is neither a source nor an output, or "".
+// pickRenamable returns an actor that is neither a source nor an output, or "". Nor is it a sample, whose name seeds its random draws.
 func (p *plan) pickRenamable() string {
 	var names []string
 	for _, actor := range p.actors {
-		if found := nameAndType.FindStringSubmatch(actor); found[1] != "in" && found[2] != "input" && found[2] != "output" {
+		if found := nameAndType.FindStringSubmatch(actor); found[1] != "in" && !slices.Contains([]string{"input", "output", "sample"}, found[2]) {
 			names = append(names, found[1])
 		}
 	}
@@ -97,7 +97,7 @@ func (p *plan) pickRenamable() string {
 // rename gives a file the version's new name.
 func (v version) rename(file string) string {
 	if old := v.renamed; old != "" {
-		file = regexp.MustCompile(`\b(from|to): `+old+`\b`).ReplaceAllString(file, "${0}"+newSuffix)
+		file = regexp.MustCompile(`\b(from|to|stats): `+old+`\b`).ReplaceAllString(file, "${0}"+newSuffix)
 		file = strings.Replace(file, "{name: "+old+",", "{name: "+old+newSuffix+", was: "+old+",", 1)
 	}
 	return file
