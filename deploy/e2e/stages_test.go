@@ -47,7 +47,8 @@ func TestChangingLanesAndFuse(t *testing.T) {
 
 // TestASplitRaisesTheInputsConcurrency orders the split, since a load that calls for one would depend on the machine's speed.
 func TestASplitRaisesTheInputsConcurrency(t *testing.T) {
-	p := newAccount(t, enforced).newProject("pairs")
+	// MiniStack holds GetEventSourceMapping against the right to list all mappings, which AWS does not ask for.
+	p := newAccount(t, ignored).newProject("pairs")
 	p.build(`
 name: pairs
 fuse: all
