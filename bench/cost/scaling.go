@@ -15,6 +15,7 @@ import (
 
 var (
 	peak  = flag.Float64("peak", 50_000, "the events a second to which surge rises")
+	hold  = flag.Duration("hold", time.Minute, "how long surge stays at its peak once the backlog is gone")
 	least = flag.Float64("least", 1, "the lowest rate of steady")
 	most  = flag.Float64("most", 10_000, "the highest rate of steady")
 	whole = flag.Bool("whole", false, "have the window of surge and steady hold its events, in place of a count and a sum")
@@ -29,13 +30,13 @@ func scaling(lanes string) workload.Scaling {
 
 // surge has lanes: auto meet a rise from 10 events a second, and a fall.
 func surge() {
-	s := must(scaling("auto").Surge(context.Background(), 10, *peak, func(now workload.Sample) {
+	s := must(scaling("auto").Surge(context.Background(), 10, *peak, *hold, func(now workload.Sample) {
 		if *trace && now.At.Truncate(time.Second)%(10*time.Second) == 0 && now.Rate > 10 {
 			log.Printf("%s: %d lanes, %d events wait", now.At.Truncate(time.Second), now.Lanes, now.Backlog)
 		}
 	}))
-	fmt.Printf("\n%d events. At most %d waited, and they were gone %s after the rise. One lane again %s after the fall.\n",
-		s.Events, s.Backlog, s.Cleared.Round(time.Second), s.Merged.Round(time.Second))
+	fmt.Printf("\n%d events. At most %d waited, and they were gone %s after the rise. %d waited at the fall. One lane again %s after the fall.\n",
+		s.Events, s.Backlog, s.Cleared.Round(time.Second), s.Left, s.Merged.Round(time.Second))
 	for _, change := range s.Changes {
 		fmt.Printf("%d lanes from %s\n", change.Lanes, change.At.Round(time.Second))
 	}

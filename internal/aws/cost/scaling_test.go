@@ -14,7 +14,7 @@ import (
 func TestAutoClearsASurgeAndReturnsToOneLane(t *testing.T) {
 	t.Parallel()
 	s := workload.Scaling{Lanes: "auto", EventTime: 500 * 25 * time.Microsecond}
-	surge, err := s.Surge(t.Context(), 1, 100, nil)
+	surge, err := s.Surge(t.Context(), 1, 100, 20*time.Second, nil)
 	must(t, err)
 	if len(surge.Changes) < 3 || len(surge.Changes) > 6 || surge.Cleared > 5*time.Minute || surge.Merged > 20*time.Minute {
 		t.Errorf("the lanes changed %d times; the backlog took %s, and the merge %s", len(surge.Changes)-1, surge.Cleared, surge.Merged)

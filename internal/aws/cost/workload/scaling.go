@@ -126,15 +126,16 @@ func parseWindow(text string) (w window, err error) {
 type Surge struct {
 	// Cleared is the time from the rise until the backlog was gone, and Merged that from the fall until there was one lane.
 	Cleared, Merged time.Duration
-	Events, Backlog int
+	// Backlog is the most events that waited, and Left counts those that did when the rate fell.
+	Events, Backlog, Left int
 	// Changes has the first sample with each number of lanes.
 	Changes []Sample
 }
 
-// Surge runs at a low rate for a minute, at a high one until the backlog has been gone for 20 s,
+// Surge runs at a low rate for a minute, at a high one until the backlog has been gone for a time,
 // and at the low one until there is one lane. Trace, if set, sees each second.
-func (s Scaling) Surge(ctx context.Context, low, high float64, trace func(Sample)) (*Surge, error) {
-	const rise, proof, longestHigh, longestFall = time.Minute, 20 * time.Second, 6 * time.Minute, time.Hour
+func (s Scaling) Surge(ctx context.Context, low, high float64, proof time.Duration, trace func(Sample)) (*Surge, error) {
+	const rise, longestHigh, longestFall = time.Minute, 6 * time.Minute, time.Hour
 	var fall time.Duration
 	surge, gaveUp := &Surge{}, error(nil)
 	err := s.run(ctx, func(now Sample) float64 {
@@ -156,7 +157,7 @@ func (s Scaling) Surge(ctx context.Context, low, high float64, trace func(Sample
 		case fall == 0 && now.At < rise+surge.Cleared+proof:
 			return high
 		case fall == 0:
-			fall = now.At
+			fall, surge.Left = now.At, now.Backlog
 		case now.At > fall+longestFall:
 			gaveUp = fmt.Errorf("there are still %d lanes %s after the fall", now.Lanes, longestFall)
 			return 0
