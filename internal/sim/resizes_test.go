@@ -136,8 +136,8 @@ func (r *run) drain() {
 
 // awaitOneLane fails unless a stack with nothing to do goes back to one lane, and stays there.
 func (r *run) awaitOneLane() {
-	const step, longest = 5 * time.Minute, 3 * time.Hour
-	w := r.world
+	const step = 5 * time.Minute
+	w, longest := r.world, 3*time.Hour+time.Duration(len(r.sends))*10*time.Minute // a step may move one key of one stage
 	for began, calm := w.Now(), 0; r.hasHandovers() && calm < 2; calm++ {
 		must(w.RunUntil(w.Now() + step))
 		if underWay, _ := r.handover(); underWay || r.resizer.last.Lanes > 1 || len(r.stepper.spans) > 0 {
