@@ -29,6 +29,9 @@ func (b *scoutedBatch) findings(i int) stage.Findings {
 }
 
 func (b *scoutedBatch) recycle() {
+	if b.report.Replaced() {
+		b.Release()
+	}
 	b.Recycle()
 	b.report.Reset()
 	spareBatches.Put(b)

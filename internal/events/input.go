@@ -20,7 +20,7 @@ type Item struct {
 	// Line is where the item starts, counted from 1.
 	Line int
 	// Body is the event, checked and compact. With a Problem it is the original
-	// bytes instead. Its memory is never reused.
+	// bytes instead. Its memory stands until [Batch.Release].
 	Body    []byte
 	Problem error
 	// Time is the event's own, if a reader in the background has found it, and otherwise 0.
@@ -78,10 +78,10 @@ func (in *Input) Silent(taken int) bool {
 
 func (in *Input) stream(ctx context.Context, source int) <-chan Batch {
 	return produce(ctx, func(send func(Batch) error) error {
-		return in.read(source, rawjson.EventLimits, func(items []Item) error {
-			in.date(items)
-			in.items.Add(int64(len(items)))
-			return send(Batch{Items: items})
+		return in.read(source, rawjson.EventLimits, func(batch Batch) error {
+			in.date(batch.Items)
+			in.items.Add(int64(len(batch.Items)))
+			return send(batch)
 		})
 	})
 }
@@ -98,12 +98,12 @@ func (in *Input) date(items []Item) {
 // Each reads the input on the caller's goroutine. It returns the first error of deliver
 // or of the Reader, or a [*StopError] for a fault of the content.
 func (in *Input) Each(deliver func([]Item) error) error {
-	return in.read(0, rawjson.EventLimits, deliver)
+	return in.read(0, rawjson.EventLimits, func(batch Batch) error { return deliver(batch.Items) })
 }
 
 // read calls deliver with what it has before every read of the file, so that a
 // slow stream's events never wait for later ones.
-func (in *Input) read(source int, limits rawjson.Limits, deliver func([]Item) error) error {
+func (in *Input) read(source int, limits rawjson.Limits, deliver func(Batch) error) error {
 	c := &cutter{input: in, limits: limits, source: source, last: in.From, notes: in.From.notes(), elements: in.From.Elements}
 	c.line, c.Part = max(in.From.Line, 1), 0
 	spelling, _ := in.Format.parts()
@@ -117,7 +117,7 @@ func (in *Input) read(source int, limits rawjson.Limits, deliver func([]Item) er
 			c.items = u.unwrap(c.items)
 		}
 		if len(c.items) > 0 {
-			if err := deliver(c.items); err != nil {
+			if err := deliver(Batch{Items: c.items, chunks: c.chunks.lend()}); err != nil {
 				c.err, c.broken = err, true
 			}
 			c.items = spareItems()

@@ -35,7 +35,7 @@ func (r *reader) run() {
 	}
 	for r.stop == nil && !r.broken && r.skipSpace() {
 		r.next()
-		if len(r.items) >= maxBatch {
+		if r.chunks.between = true; len(r.items) >= maxBatch {
 			r.handOn()
 		}
 	}

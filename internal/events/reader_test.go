@@ -23,8 +23,8 @@ var small = rawjson.Limits{Bytes: 100, Depth: 5}
 // describe lists items as "LINE EVENT", or "LINE! BYTES" for what is set aside,
 // and last "LINE.ELEMENT! stop" if the reading stopped.
 func describe(t testing.TB, src io.Reader, limits rawjson.Limits) (lines []string) {
-	err := (&Input{Reader: src}).read(0, limits, func(items []Item) error {
-		for _, item := range items {
+	err := (&Input{Reader: src}).read(0, limits, func(batch Batch) error {
+		for _, item := range batch.Items {
 			mark := ""
 			if item.Problem != nil {
 				mark = "!"

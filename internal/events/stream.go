@@ -12,6 +12,16 @@ type Batch struct {
 	Err   error
 	// Ended, if set, is a timed input of a [Merge] that has nothing after these items.
 	Ended *Input
+
+	chunks [2]*chunk
+}
+
+// Release lets later input overwrite the bodies of Items, of which the caller must have kept no part.
+// It is optional, and must not be repeated.
+func (b Batch) Release() {
+	for _, c := range b.chunks {
+		c.release()
+	}
 }
 
 var spare sync.Pool

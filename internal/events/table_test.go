@@ -176,8 +176,8 @@ func TestASpreadsheetsDayNumbersAreNoTimestamps(t *testing.T) {
 func TestAnOversizedRowCostsOnlyItself(t *testing.T) {
 	var got []string
 	text := "a,b\n1," + strings.Repeat("x", 9000) + "\n2,\"y\n" + strings.Repeat("3,z\n", 50)
-	err := (&Input{Reader: strings.NewReader(text), Format: "csv"}).read(0, small, func(items []Item) error {
-		for _, item := range items {
+	err := (&Input{Reader: strings.NewReader(text), Format: "csv"}).read(0, small, func(batch Batch) error {
+		for _, item := range batch.Items {
 			got = append(got, tell(item))
 		}
 		return nil

@@ -8,11 +8,12 @@ import (
 
 const chunkSize, overlap = 128 << 10, 256
 
-// window is the part of an input that has been read but not consumed. Bytes are
-// never overwritten, so an event is handed on as a slice of it.
+// window is the part of an input that has been read but not consumed. Bytes are not
+// overwritten until their batch is released, so an event is handed on as a slice of it.
 type window struct {
-	src io.Reader
-	buf []byte
+	src    io.Reader
+	buf    []byte
+	chunks chunks
 	// err, once set, ends the reading. It is io.EOF at the end of the input.
 	err error
 	// broken says that bytes were asked for which an error kept back, so that nothing read since can be trusted.
@@ -38,7 +39,7 @@ func (w *window) fill(i int) bool {
 		}
 		held := len(w.buf)
 		if cap(w.buf)-held < chunkSize/16 {
-			w.buf = append(make([]byte, 0, held+max(chunkSize, held/2)), w.buf...)
+			w.buf = append(w.chunks.next(held), w.buf...)
 		}
 		var n int
 		n, w.err = w.src.Read(w.buf[held:min(cap(w.buf), held+chunkSize)])

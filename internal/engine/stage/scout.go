@@ -2,6 +2,7 @@ package stage
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/polyp-run/polyp/core"
 	"github.com/polyp-run/polyp/internal/engine/pipeline"
@@ -25,14 +26,18 @@ type Report struct {
 	Findings []Findings
 	leads    []lead
 	weight   int
+	// shares says that a message is a part of its event, and followed counts the findings that the stage has used.
+	shares   bool
+	followed int
 	// fetched sums what Fetch has read, so that the compiler keeps the reading.
 	fetched byte
 }
 
 // Findings are the messages that one event leads to, if it has been scouted.
 type Findings struct {
-	scouted bool
-	leads   []lead
+	// report is nil if it has not.
+	report *Report
+	leads  []lead
 }
 
 // lead is what a message does not share with the event that led to it.
@@ -72,7 +77,10 @@ func isPure(a *pipeline.Actor) bool {
 func (s *Scout) Workers() Workers { return s.workers }
 
 // Reset empties a report and keeps its memory.
-func (r *Report) Reset() { r.Findings, r.leads, r.weight = r.Findings[:0], r.leads[:0], 0 }
+func (r *Report) Reset() { *r = Report{Findings: r.Findings[:0], leads: r.leads[:0]} }
+
+// Replaced reports whether the stage has taken all events by their findings, and so has no part of the events themselves.
+func (r *Report) Replaced() bool { return r.followed > 0 && r.followed == len(r.Findings) && !r.shares }
 
 // Fetch reads the report in a tight loop, which is far the quickest way to bring it over from the scout's core.
 func (r *Report) Fetch() {
@@ -91,8 +99,18 @@ func (r *Report) Fetch() {
 func (s *Scout) Run(report *Report, entry *pipeline.Actor, event core.Event) {
 	s.report, s.timed = report, entry.Timing != nil
 	from := len(report.leads)
-	scouted := report.weight <= maxReport && s.try(entry, event)
-	report.Findings = append(report.Findings, Findings{scouted, report.leads[from:]})
+	if report.weight > maxReport || !s.try(entry, event) {
+		report.Findings = append(report.Findings, Findings{})
+		return
+	}
+	for i := from; i < len(report.leads); i++ {
+		report.shares = report.shares || isPartOf(report.leads[i].event, event)
+	}
+	report.Findings = append(report.Findings, Findings{report, report.leads[from:]})
+}
+
+func isPartOf(part, whole []byte) bool {
+	return uintptr(unsafe.Pointer(&part[0]))-uintptr(unsafe.Pointer(&whole[0])) < uintptr(len(whole))
 }
 
 func (s *Scout) try(entry *pipeline.Actor, event core.Event) (scouted bool) {
@@ -174,6 +192,7 @@ func (s *Stage) Expect(next []Findings) {
 
 // follow delivers what a scout has found for a message.
 func (s *Stage) follow(cause *step.Message, found Findings) {
+	found.report.followed++
 	for i := range found.leads {
 		lead := &found.leads[i]
 		n := &s.nodes[lead.link.To.Index]

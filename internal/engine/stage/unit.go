@@ -88,7 +88,7 @@ func (s *Stage) Feed(entry *pipeline.Actor, m *step.Message, watermark int64, fo
 	n := &s.nodes[entry.Index]
 	// With nothing to commit and no key to find, a unit would only take time.
 	if s.Storage == nil && n.passesOn && !entry.Grouped && (n.time == nil || m.Stamp.Time >= max(watermark, n.time.Now) && !n.mustWait(m)) {
-		if found.scouted {
+		if found.report != nil {
 			s.follow(m, found)
 		} else {
 			s.passOn(n, m)
