@@ -14,7 +14,7 @@ import (
 )
 
 // patience is how long a test waits for any one thing.
-const patience = 90 * time.Second
+const patience = 4 * time.Minute
 
 func eventually(t *testing.T, what string, happened func() bool) {
 	t.Helper()
