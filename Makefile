@@ -192,7 +192,8 @@ check-breaks:
 
 RIE      := github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@v0.0.0-20261030222936-bef5c4ba774d
 SERVERS  := internal/conformance/testdata/servers
-FUZZTIME ?= 5s
+# A count, since a fuzz that ends by the clock can fail with its own deadline.
+FUZZTIME ?= 5000x
 
 .PHONY: conformance fuzz bench-bootstrap
 
