@@ -95,10 +95,7 @@ func (s Stamp) branch(fork, n int) Stamp {
 
 // ofKey begins a path with a slot's name, spelt so that no name is the start of another.
 func (s Stamp) ofKey(name string) Stamp {
-	if strings.IndexByte(name, 0) >= 0 {
-		name = strings.ReplaceAll(name, "\x00", "\x00\xff")
-	}
-	s.Path = name + "\x00\x01"
+	s.Path = strings.ReplaceAll(name, "\x00", "\x00\xff") + "\x00\x01"
 	return s
 }
 
