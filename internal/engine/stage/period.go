@@ -110,7 +110,7 @@ func rises(run []place) bool {
 
 func (p *period) empty() bool { return len(p.places)+len(p.latecomers) == 0 }
 
-// latecomerIsNext needs one.
+// latecomerIsNext must be called only while the period has a latecomer.
 func (p *period) latecomerIsNext() bool {
 	return len(p.places) == 0 || p.compare(p.latecomers[0], p.places[0]) < 0
 }

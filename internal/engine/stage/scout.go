@@ -35,7 +35,7 @@ type Report struct {
 
 // Findings are the messages that one event leads to, if it has been scouted.
 type Findings struct {
-	// report is nil if it has not.
+	// report is nil for an event that has not been scouted.
 	report *Report
 	leads  []lead
 }
@@ -156,7 +156,7 @@ func (s *Scout) send(from *pipeline.Actor, event core.Event, path string) bool {
 	return true
 }
 
-// stamp returns one that branches as the event's will.
+// stamp returns a stand-in for the event's stamp, which serves only to extend a path.
 func (s *Scout) stamp(path string) step.Stamp {
 	if !s.timed {
 		return step.Stamp{}

@@ -72,7 +72,7 @@ type memberSet struct {
 	// These are words: the home, the bytes that the members take, and each column's count.
 	home, size int
 	counts     []int
-	// place is its own among a tally's open buckets.
+	// place is the set's index in a tally's lists of open buckets.
 	place int
 
 	// Of the event that was read last: its identity, the columns that take

@@ -55,7 +55,7 @@ func (m *memberSet) keepOpen(pane *Tally, n uint64, o openBucket) {
 		pane.Rare = new(rare)
 	}
 	r := pane.Rare
-	// The room must be earned, or each commit would cost a huge pane as much as it has buckets.
+	// The list grows no faster than the searches, or a huge pane would allocate all of it after each commit.
 	if r.Opened++; n > 8*r.Opened {
 		return
 	}

@@ -38,7 +38,7 @@ func (f *glancedField) read(e *evaluation) {
 	f.round = e.eventRound
 }
 
-// number follows isShort.
+// number returns the field's value, once isShort has reported true.
 func (f *glancedField) number() number.Number {
 	if f.whole {
 		return number.Number{Int: int64(f.n)}
