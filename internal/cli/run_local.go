@@ -20,6 +20,8 @@ import (
 
 const (
 	ballast = 6 << 20
+	// maxTeam is about as many goroutines as one can deal messages to.
+	maxTeam = 8
 	// commitEvery is the longest that a backlog of input puts off a commit.
 	commitEvery = 250 * time.Millisecond
 )
@@ -92,8 +94,12 @@ func runLocally(interrupt context.Context, s *session, state *stateFolder, flush
 	if len(s.sources) > 0 {
 		r.batches = r.scout(ctx, s.readByTime(ctx, events.ByWatermark))
 	}
+	// Nobody waits for one result of a file, so they may lag.
+	if cores := runtime.GOMAXPROCS(0); cores > 1 && !r.durable && !s.isLive() {
+		engine.Divide(min(cores, maxTeam))
+	}
 	r.listening = s.listen(interrupt, s.listeners)
-	err = r.untilEndOfInput(interrupt)
+	err = cmp.Or(r.untilEndOfInput(interrupt), engine.Rejoin())
 	r.listening.stop()
 
 	if err == nil || endless && errors.Is(err, context.Canceled) {

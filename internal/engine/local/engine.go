@@ -166,6 +166,13 @@ func (e *Engine) Take(p *Partition, event core.Event, origin step.Origin, at int
 // Expect is given a scout's findings for the next few calls of Take, which it makes quicker.
 func (e *Engine) Expect(next []stage.Findings) { e.stage.Expect(next) }
 
+// Divide shares the work of an engine with no Store between goroutines, if the pipeline allows. It comes before
+// the first event. Until Rejoin, results lag behind the input, and the engine may only be fed and advanced.
+func (e *Engine) Divide(goroutines int) { e.stage.Divide(e.ctx, goroutines) }
+
+// Rejoin gives the results that Divide has put off, and ends its goroutines.
+func (e *Engine) Rejoin() error { return e.check(e.stage.Rejoin()) }
+
 // Refuse sets aside what came to an entry and is not an event. Its dead letter is
 // committed like any other.
 func (e *Engine) Refuse(entry *pipeline.Actor, body []byte, origin step.Origin, cause error) {

@@ -9,10 +9,4 @@ import (
 func (e *Engine) Unseen(actor *pipeline.Actor) []string { return e.stage.Workers.Of(actor).Unseen() }
 
 // Debrief takes in what a scout's actors have seen.
-func (e *Engine) Debrief(scout *stage.Scout) {
-	for i, worker := range scout.Workers() {
-		if worker != nil {
-			e.stage.Workers[i].Learn(worker)
-		}
-	}
-}
+func (e *Engine) Debrief(scout *stage.Scout) { e.stage.Workers.Learn(scout.Workers()) }

@@ -146,7 +146,9 @@ func (s *Stage) moveClock(n *node) {
 	for _, feeder := range t.feeders {
 		in = min(in, s.watermarkOf(feeder))
 	}
-	t.in = max(t.in, in)
+	if t.in = max(t.in, in); n.team != nil {
+		return
+	}
 	if t.Now == step.Unset {
 		// Untimed events may wait for this first reading, which must not pass a timed one.
 		t.Now = min(t.in, t.Earliest)

@@ -182,7 +182,7 @@ func (s *Stage) Expect(next []Findings) {
 		for i := range next {
 			for j := range next[i].leads {
 				if lead := &next[i].leads[j]; lead.link.To == n.actor && len(keys) < cap(keys) {
-					keys = append(keys, step.Hash([]byte(lead.key)))
+					keys = append(keys, step.HashOf(lead.key))
 				}
 			}
 		}

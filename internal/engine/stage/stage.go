@@ -107,6 +107,15 @@ func (w Workers) Of(actor *pipeline.Actor) *step.Worker {
 	return w[actor.Index]
 }
 
+// Learn counts the events of other copies of the actors as seen.
+func (w Workers) Learn(others Workers) {
+	for i, other := range others {
+		if other != nil {
+			w[i].Learn(other)
+		}
+	}
+}
+
 // Stage is a running stage. It is not for concurrent use, nor for any after an error.
 type Stage struct {
 	Config
@@ -125,6 +134,9 @@ type Stage struct {
 	// reclaimed is the past whose call's id was last given back, which only one call may have.
 	reclaimed *step.Past
 
+	// team is nil unless an actor's keys are divided.
+	team *team
+
 	// keys is room for those that a lane is told of ahead.
 	keys [step.WarmAhead]uint64
 
@@ -141,6 +153,8 @@ type node struct {
 	lane *step.Lane
 	// time is nil unless the actor has a clock here.
 	time *timing
+	// team, if set, has the actor's keys and waiting messages, and moves its clock.
+	team *team
 
 	isOutput, stateful, callsOut, readsClock bool
 	// passesOn says that the actor is an entry that emits each event as it is.
@@ -162,7 +176,7 @@ func New(config Config, progress Progress) *Stage {
 	}
 	for _, actor := range config.Actors {
 		n := &s.nodes[actor.Index]
-		n.passesOn = actor.Builtin && actor.IsEntry() && !actor.Stateful()
+		n.passesOn = passesOn(actor)
 		n.transforms = s.Storage == nil && isPure(actor) && s.Workers.Of(actor).Transforms()
 		n.count.Links = make([]int, len(actor.Links))
 		if actor.HasClock() || actor.Sorts && s.Whole {
@@ -178,6 +192,8 @@ func New(config Config, progress Progress) *Stage {
 	}
 	return s
 }
+
+func passesOn(a *pipeline.Actor) bool { return a.Builtin && a.IsEntry() && !a.Stateful() }
 
 func (s *Stage) addState(n *node) {
 	var backing step.Backing

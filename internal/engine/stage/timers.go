@@ -44,7 +44,10 @@ func (s *Stage) Advance(now int64) error {
 		}
 	}
 	clock.Now = now
-	return s.release()
+	if err := s.release(); err != nil || s.team == nil || s.team.weight < roundWeight {
+		return err
+	}
+	return s.playRound(maxOpenRounds)
 }
 
 // Jump moves the clock and fires nothing. An actor's overdue timers then fire just

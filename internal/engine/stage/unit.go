@@ -86,6 +86,9 @@ func (s *Stage) Do(work func()) error { return s.do(Unit{}, nil, work) }
 // partition is late, even if the entry's clock is further behind. Found is a [Scout]'s, or zero.
 func (s *Stage) Feed(entry *pipeline.Actor, m *step.Message, watermark int64, found Findings) error {
 	n := &s.nodes[entry.Index]
+	if s.team != nil { // a message that is dealt may pin the memory of the events around it
+		s.team.weight += len(m.Event)
+	}
 	// With nothing to commit and no key to find, a unit would only take time.
 	if s.Storage == nil && n.passesOn && !entry.Grouped && (n.time == nil || m.Stamp.Time >= max(watermark, n.time.Now) && !n.mustWait(m)) {
 		if found.report != nil {

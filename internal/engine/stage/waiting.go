@@ -33,6 +33,10 @@ func (s *Stage) generationKey() string { return codec.Numbered(waitingPrefix, s.
 func (s *Stage) waitingKey(n *node) string { return s.generationKey() + n.actor.Name + "\x00" }
 
 func (s *Stage) hold(n *node, m *step.Message) {
+	if n.team != nil {
+		n.team.deal(m)
+		return
+	}
 	if !m.Stamp.Timed() {
 		m.Stamp.Time = step.Unset
 	}

@@ -1,6 +1,9 @@
 package step
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+	"math/bits"
+)
 
 // table finds slots by name. With many keys, time goes on waiting for memory, and
 // a Go map reads each name to grow and gives the collector two pointers a key.
@@ -61,6 +64,22 @@ func (t *table) resize(size int) {
 	t.cells = make([]cell, size)
 	clear(t.cells) // a new page that is read before it is written faults twice
 	for _, c := range old {
+		if c.slot != nil {
+			t.place(c)
+		}
+	}
+}
+
+// absorb takes all slots of a table that has none of its names, and visits none of them.
+func (t *table) absorb(other *table) {
+	if t.count == 0 {
+		*t = *other
+		return
+	}
+	if t.count += other.count; 2*t.count > len(t.cells) {
+		t.resize(1 << bits.Len(uint(2*t.count-1)))
+	}
+	for _, c := range other.cells {
 		if c.slot != nil {
 			t.place(c)
 		}

@@ -15,6 +15,9 @@ func (l *Lane) Cold() bool { return l.slots.count > 2048 }
 // Hash is what [Lane.Warm] needs of a key.
 func Hash(key []byte) uint64 { return maphash.Bytes(seed, key) }
 
+// HashOf is Hash for a string.
+func HashOf(key string) uint64 { return maphash.String(seed, key) }
+
 // Warm takes keys whose events are about to come.
 func (l *Lane) Warm(hashes []uint64) {
 	if !l.Cold() {

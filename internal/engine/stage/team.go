@@ -1,0 +1,155 @@
+package stage
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/polyp-run/polyp/internal/engine/pipeline"
+	"github.com/polyp-run/polyp/internal/engine/step"
+)
+
+// team divides one actor's keys between goroutines, as lanes do between functions on AWS.
+//
+// The stage deals the actor's messages out in rounds, each with the watermark so far. A few
+// rounds later it merges what came of them, into the order in which it would have done the
+// work itself. Rounds are cut by size, so nothing depends on which goroutine is the quicker.
+type team struct {
+	node    *node
+	members []*member
+	// weight is that of the events and messages since the last round, and open counts those not yet merged.
+	weight, open int
+}
+
+const (
+	// roundWeight is large enough to repay waking the members.
+	roundWeight = 1 << 20
+	// maxOpenRounds lets a member get that far ahead of one with a busy key.
+	maxOpenRounds = 4
+)
+
+// Divide has goroutines share the keys of the pipeline's first actor with state, if it is fit for that.
+// The stage must be whole, in memory and yet to have an event. Results then lag behind the input, and
+// the keys are out of sight, until [Stage.Rejoin]. Ctx ends a long run of timers.
+func (s *Stage) Divide(ctx context.Context, members int) {
+	actor := divisible(s.Pipeline)
+	if actor == nil {
+		return
+	}
+	if !actor.Grouped {
+		members = 1
+	}
+	s.team = &team{node: &s.nodes[actor.Index]}
+	s.team.node.team = s.team
+	for range members {
+		m := newMember(ctx, s, actor)
+		s.team.members = append(s.team.members, m)
+		go m.run()
+	}
+}
+
+// divisible returns an actor whose work has one order in event time, and which has no neighbour to race with:
+// only pure actors come before it, and no event gets past it. It may return nil.
+func divisible(p *pipeline.Pipeline) *pipeline.Actor {
+	at := slices.IndexFunc(p.Actors, func(a *pipeline.Actor) bool { return !isPure(a) && !passesOn(a) })
+	if at < 0 || slices.ContainsFunc(p.Actors, (*pipeline.Actor).CallsOut) {
+		return nil
+	}
+	if slices.ContainsFunc(p.Links, func(l *pipeline.Link) bool { return !l.CarriesTime() || l.From.Index < at && l.To.Index > at }) {
+		return nil
+	}
+	if slices.ContainsFunc(p.Actors[at:], func(a *pipeline.Actor) bool { return a.Type.Source }) {
+		return nil
+	}
+	if a := p.Actors[at]; a.Builtin && a.Stateful() && a.Sorts {
+		return a
+	}
+	return nil
+}
+
+func (t *team) deal(m *step.Message) {
+	// The high bits choose, since a lane's table goes by the low ones.
+	to := t.members[(step.HashOf(m.Key)>>32)*uint64(len(t.members))>>32]
+	to.dealt = append(to.dealt, *m)
+	t.weight += len(m.Event) + messageOverhead
+}
+
+// playRound begins a round, and then merges until no more than some are open.
+func (s *Stage) playRound(leaveOpen int) (err error) {
+	t := s.team
+	for _, m := range t.members {
+		m.begin(t.node.time.in, s.Now())
+	}
+	for t.weight, t.open = 0, t.open+1; t.open > leaveOpen; t.open-- {
+		err = cmp.Or(err, s.mergeRound())
+	}
+	return err
+}
+
+// mergeRound takes all outcomes of the oldest open round, even after an error, so that no member is left waiting.
+func (s *Stage) mergeRound() (err error) {
+	t := s.team
+	for {
+		var first *member
+		for _, m := range t.members {
+			if m.await() && (first == nil || m.outcomes[0].before(&first.outcomes[0])) {
+				first = m
+			}
+		}
+		if first == nil {
+			break
+		}
+		next := &first.outcomes[0]
+		// A window's result is dated just before the time at which it closes.
+		err = cmp.Or(err, s.reach(next.at-1))
+		s.takeOutcome(next)
+		first.outcomes = first.outcomes[1:]
+	}
+	reached := int64(step.Never)
+	for _, m := range t.members {
+		end := m.finishRound()
+		reached, err = min(reached, end.reached), cmp.Or(err, end.err)
+	}
+	return cmp.Or(err, s.reach(reached))
+}
+
+// reach moves the divided actor's clock, and lets those behind it take what waits.
+func (s *Stage) reach(now int64) error {
+	clock := s.team.node.time
+	if now <= clock.Now {
+		return nil
+	}
+	clock.Now, s.stirred = now, true
+	return s.release()
+}
+
+func (s *Stage) takeOutcome(o *outcome) {
+	n := &s.nodes[o.to]
+	if o.letter != nil {
+		s.setAside(n, *o.letter)
+		return
+	}
+	n.message = o.message
+	s.dispatch(n, &n.message)
+}
+
+// Rejoin finishes the rounds, and takes the keys back. It does nothing unless they are divided.
+func (s *Stage) Rejoin() error {
+	t := s.team
+	if t == nil {
+		return nil
+	}
+	s.moveClock(t.node)
+	err := s.playRound(0)
+	s.team, t.node.team = nil, nil
+	for _, m := range t.members {
+		close(m.rounds)
+		own := &m.stage.nodes[t.node.actor.Index]
+		t.node.lane.Absorb(own.lane)
+		for waiter := range own.time.waiting.fresh.all {
+			s.hold(t.node, waiter)
+		}
+		s.Workers.Learn(m.stage.Workers)
+	}
+	return err
+}
