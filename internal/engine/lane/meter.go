@@ -90,7 +90,7 @@ func (m *meter) count(keys map[string]int) {
 		if i := slices.IndexFunc(m.Hot, func(k keyCount) bool { return k.Key == key }); i >= 0 {
 			m.Hot[i].Count += float32(n)
 		} else {
-			offer(keyCount{Key: key, Count: float32(n)})
+			offer(keyCount{Key: strings.Clone(key), Count: float32(n)})
 		}
 	}
 	for _, k := range m.Hot {

@@ -12,13 +12,20 @@ import (
 // Key returns a string's contents, or the canonical spelling of any other value.
 // Keys are stored and hashed to lanes, so this spelling must not change.
 func Key(value []byte) string {
-	switch {
-	case value[0] == '"':
+	if key, plain := PlainKey(value); plain {
+		return string(key)
+	} else if value[0] == '"' {
 		return exactText(value)
-	case len(value) <= maxPadding && !slices.ContainsFunc(value, func(c byte) bool { return c-'0' > 9 }):
-		return string(value)
 	}
 	return string(appendCanonical(nil, value))
+}
+
+// PlainKey returns the part of a value that is its key, if it has one. Most do.
+func PlainKey(value []byte) (key []byte, plain bool) {
+	if value[0] == '"' {
+		return value[1 : len(value)-1], bytes.IndexByte(value, '\\') < 0
+	}
+	return value, len(value) <= maxPadding && pastDigits(value, 0) == len(value)
 }
 
 // appendCanonical gives equal values equal bytes: one spelling for each number

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"unsafe"
 
 	"github.com/polyp-run/polyp/internal/engine/step"
 )
@@ -23,6 +24,8 @@ type period struct {
 	open bool
 	// places has those that came before that: in order once it is open, and until then with the least first.
 	places []place
+	// sortRoom is the memory of places, once it is open.
+	sortRoom []place
 	// unannounced counts the last places, whose keys nextKeys has yet to give.
 	unannounced int
 	// latecomers is a heap of those that came since.
@@ -72,9 +75,9 @@ func (p *period) claimAhead() {
 	clear(p.places[len(p.places):min(len(p.places)+16, cap(p.places))])
 }
 
-// sorted returns the places in order, in new memory. Once they are dealt out by millisecond,
+// sorted returns the places in order, in some room if that is about the right size. Once they are dealt out by millisecond,
 // those of one source are nearly in order already.
-func (p *period) sorted() []place {
+func (p *period) sorted(room []place) []place {
 	var ends [1 << periodBits]int
 	for _, at := range p.places {
 		ends[at.instant>>16]++
@@ -83,7 +86,10 @@ func (p *period) sorted() []place {
 	for i, count := range ends {
 		ends[i], total = total, total+count
 	}
-	sorted := make([]place, total)
+	if cap(room) < total || cap(room) > 4*total {
+		room = make([]place, total+total/4)
+	}
+	sorted := room[:total]
 	for _, at := range p.places {
 		sorted[ends[at.instant>>16]] = at
 		ends[at.instant>>16]++
@@ -169,10 +175,7 @@ func (p *period) pathOf(at place) []byte {
 func (p *period) decode(at place, m *step.Message) {
 	h, body := p.record(at)
 	m.Event, body = body[:h.eventSize():h.eventSize()], body[h.eventSize():]
-	// Neighbours often have one key, which then needs no new memory.
-	if key := body[:h.keySize()]; m.Key != string(key) {
-		m.Key = string(key)
-	}
+	m.Key = unsafe.String(unsafe.SliceData(body), h.keySize())
 	if m.Stamp.Path = ""; h.pathSize() > 0 {
 		m.Stamp.Path = string(p.pathOf(at))
 	}

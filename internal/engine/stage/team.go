@@ -23,7 +23,7 @@ type team struct {
 
 const (
 	// roundWeight is large enough to repay waking the members.
-	roundWeight = 1 << 20
+	roundWeight = 512 << 10
 	// maxOpenRounds lets a member get that far ahead of one with a busy key.
 	maxOpenRounds = 4
 )

@@ -22,28 +22,46 @@ type timeline struct {
 	// head is the next message, while decoded.
 	head    step.Message
 	decoded bool
-	// spare is memory that the next new period takes.
-	spare period
+	// recent has some of the periods by the low bits of their numbers, which spares most messages a search.
+	recent [128]*period
+	// These are memory that the next periods take.
+	spares   []period
+	sortRoom []place
 }
+
+// maxSpares allows for a watermark that passes many periods at once.
+const maxSpares = 32
 
 // add copies a message and its event.
 func (t *timeline) add(m *step.Message) {
-	p := t.byNumber[m.Stamp.Time>>periodBits]
-	if p == nil {
-		p = t.begin(m.Stamp.Time >> periodBits)
+	number := m.Stamp.Time >> periodBits
+	recent := t.recentFor(number)
+	if *recent == nil || (*recent).number != number {
+		*recent = t.periodFor(number)
 	}
-	if p.add(m); t.count == 0 || m.Stamp.Time < t.earliest {
+	if (*recent).add(m); t.count == 0 || m.Stamp.Time < t.earliest {
 		t.earliest = m.Stamp.Time
 	}
 	t.count, t.decoded = t.count+1, false
 }
 
-func (t *timeline) begin(number int64) *period {
-	p := new(t.spare)
+func (t *timeline) recentFor(number int64) **period {
+	return &t.recent[uint64(number)%uint64(len(t.recent))]
+}
+
+// periodFor begins the period if need be.
+func (t *timeline) periodFor(number int64) *period {
+	if p := t.byNumber[number]; p != nil {
+		return p
+	}
+	p := new(period)
+	if last := len(t.spares) - 1; last >= 0 {
+		*p, t.spares[last], t.spares = t.spares[last], period{}, t.spares[:last]
+	}
 	if t.byNumber == nil {
 		t.byNumber = map[int64]*period{}
 	}
-	t.spare, t.byNumber[number], p.number = period{}, p, number
+	t.byNumber[number], p.number = p, number
 	heap.Push(&t.periods, p)
 	return p
 }
@@ -75,11 +93,12 @@ func (t *timeline) openFirst() *period {
 func (t *timeline) open(p *period) {
 	// One copy from end to end brings the period into the cache, and frees its memory for
 	// the next. That of a burst is let go, or it would be handed on for ever.
-	if len(p.records) >= cap(p.records)/4 {
-		t.spare = period{records: p.records[:0], places: p.places[:0]}
+	if len(p.records) >= cap(p.records)/4 && len(t.spares) < maxSpares {
+		t.spares = append(t.spares, period{records: p.records[:0], places: p.places[:0]})
 	}
 	p.records, p.open = slices.Clone(p.records), true
-	p.places, p.unannounced = p.sorted(), len(p.places)
+	p.places, p.unannounced = p.sorted(t.sortRoom), len(p.places)
+	p.sortRoom, t.sortRoom = p.places, nil
 }
 
 // nextKeys appends the hashes of the next few messages' keys, unless it has given the first of them already.
@@ -106,6 +125,7 @@ func (t *timeline) take(m *step.Message) {
 	}
 	if t.count, t.decoded = t.count-1, false; p.empty() {
 		delete(t.byNumber, p.number)
+		*t.recentFor(p.number), t.sortRoom = nil, p.sortRoom
 		if heap.Pop(&t.periods); t.count == 0 {
 			return
 		}

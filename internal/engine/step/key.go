@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/polyp-run/polyp/core"
 	"github.com/polyp-run/polyp/internal/engine/pipeline"
@@ -26,6 +27,9 @@ func KeyOf(to *pipeline.Actor, port int, event core.Event, inherited string) (st
 		return "", noKey(input.Key, value)
 	}
 	if to.KeyForm != pipeline.ListKey {
+		if key, plain := rawjson.PlainKey(value); plain {
+			return unsafe.String(unsafe.SliceData(key), len(key)), nil
+		}
 		return rawjson.Key(value), nil
 	}
 	if key, length := keyOfList(value); length == to.KeyLength() {

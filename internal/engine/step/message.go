@@ -9,7 +9,7 @@ import (
 type Message struct {
 	// Port is the input port, and Link the name of the link into it.
 	Port, Link string
-	// Key is what KeyOf gave.
+	// Key is what KeyOf gave. It may share memory with the event, so whoever keeps either for long copies it.
 	Key    string
 	Event  core.Event
 	Origin Origin

@@ -3,6 +3,7 @@ package step
 import (
 	"crypto/sha256"
 	"strconv"
+	"strings"
 )
 
 // slot is all that a lane holds for one key, or for one subkey of a key.
@@ -102,6 +103,9 @@ func (l *Lane) slotFor(key, subkey string) *slot {
 	name := l.slotName(key, subkey)
 	s := l.slotNamed(name)
 	if s == nil {
+		if key = strings.Clone(key); name == key {
+			name = key
+		}
 		s = l.newSlot(name, key, subkey)
 		l.slots.add(s)
 	}

@@ -1,9 +1,11 @@
 package step
 
 import (
+	"bytes"
 	"encoding"
 	"fmt"
 	"reflect"
+	"unsafe"
 
 	"github.com/polyp-run/polyp/internal/engine/codec"
 )
@@ -31,7 +33,14 @@ func (s *actorState) empty() bool {
 	} else if state, quick := s.live.(quickState); quick && state.Occupied() {
 		return false
 	}
-	return isEmpty(reflect.ValueOf(s.live).Elem())
+	v := reflect.ValueOf(s.live)
+	return isBlank(v) || isEmpty(v.Elem())
+}
+
+// isBlank reports whether a pointer leads to zero bytes only, which is much quicker to see than isEmpty.
+func isBlank(pointer reflect.Value) bool {
+	memory := unsafe.Slice((*byte)(pointer.UnsafePointer()), pointer.Type().Elem().Size())
+	return bytes.Count(memory, []byte{0}) == len(memory)
 }
 
 func (s *actorState) encode() []byte {
