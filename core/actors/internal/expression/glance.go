@@ -69,6 +69,8 @@ func glanceAtEquality(wanted bool) func(*glancedField, *value) glance {
 				known = f.isShort(e)
 				return (f.n == other) == wanted, known
 			}
+		} else if literal.kind == nullKind {
+			return func(*evaluation) (truth, known bool) { return !wanted, !f.Value().IsNull() }
 		} else if literal.kind != textKind || bytes.IndexByte(literal.bytes, '\\') >= 0 {
 			return nil
 		}
