@@ -44,7 +44,7 @@ func jumbled(seed uint64) (events []core.Event) {
 		if random.IntN(100) == 0 {
 			v = `"text"`
 		}
-		events = append(events, fmt.Appendf(nil, `{"id":%d,"v":%s,"t":%d,"pad":"%s"}`, id, v, now-50*int64(random.IntN(23)), strings.Repeat("x", 3000)))
+		events = append(events, fmt.Appendf(nil, `{"id":%d,"v":%s,"t":%d,"pad":"%s"}`, id, v, now-50*int64(random.IntN(23)), strings.Repeat("x", 2000)))
 	}
 	return events
 }
@@ -141,6 +141,34 @@ func TestDividingKeysChangesNoResult(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAnInterruptLeavesNoGapAmongTheResultsOfDividedKeys(t *testing.T) {
+	t.Parallel()
+	// Only the busy key has timers, so only its goroutine notices the interrupt.
+	p := around(t, `{name: keyed, type: window, group: {by: id}, params: {method: all, emit: change, closeAt: "id == 0 ? $time + 1 : nil", aggregate: {n: count()}}}`,
+		`{from: lean, to: keyed}, {from: keyed, to: out}`)
+	events := jumbled(2)
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var results []string
+	e, err := local.New(ctx, p, local.Options{OnDead: func(step.DeadLetter) {}, OnResult: func(r local.Result) {
+		results = append(results, r.From+string(r.Event))
+		stop()
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	e.Divide(4)
+	for i := 0; i < len(events) && err == nil; i++ {
+		err = e.Feed(0, p.Actor("in"), events[i], step.Origin{})
+	}
+	if !errors.Is(err, context.Canceled) || !errors.Is(e.Rejoin(), context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	if whole := transcribe(t, p, events, 0, false).results; !slices.Equal(results, whole[:len(results)]) {
+		t.Errorf("the %d results are not the first of the %d of a whole run", len(results), len(whole))
 	}
 }
 

@@ -42,13 +42,8 @@ type round struct {
 type parcel struct {
 	outcomes []outcome
 	weight   int
-	// The last parcel of a round has the rest.
-	last bool
-	roundEnd
-}
-
-type roundEnd struct {
-	// spent is the round's memory, to be used again.
+	// The rest is in the last parcel of a round: its memory, to be used again, and how far the clock got.
+	last    bool
 	spent   []step.Message
 	reached int64
 	err     error
@@ -103,11 +98,11 @@ func (m *member) await() bool {
 }
 
 // finishRound follows an await that reported false.
-func (m *member) finishRound() roundEnd {
-	end := m.inHand.roundEnd
+func (m *member) finishRound() (reached int64) {
+	reached, m.spent = m.inHand.reached, m.inHand.spent
 	m.inHand.recycle()
-	m.inHand, m.spent = nil, end.spent
-	return end
+	m.inHand = nil
+	return reached
 }
 
 func (p *parcel) recycle() {
@@ -124,7 +119,8 @@ func (m *member) run() {
 		}
 		m.stage.Tell(m.node.actor, r.watermark)
 		err := m.stage.Advance(r.now)
-		m.filling.last, m.filling.roundEnd = true, roundEnd{r.messages, m.node.time.Now, err}
+		p := m.filling
+		p.last, p.spent, p.reached, p.err = true, r.messages, m.node.time.Now, err
 		m.post()
 	}
 }

@@ -19,6 +19,8 @@ type team struct {
 	members []*member
 	// weight is that of the events and messages since the last round, and open counts those not yet merged.
 	weight, open int
+	// err is the first of a member or of the stage.
+	err error
 }
 
 const (
@@ -75,52 +77,53 @@ func (t *team) deal(m *step.Message) {
 }
 
 // playRound begins a round, and then merges until no more than some are open.
-func (s *Stage) playRound(leaveOpen int) (err error) {
+func (s *Stage) playRound(leaveOpen int) error {
 	t := s.team
 	for _, m := range t.members {
 		m.begin(t.node.time.in, s.Now())
 	}
 	for t.weight, t.open = 0, t.open+1; t.open > leaveOpen; t.open-- {
-		err = cmp.Or(err, s.mergeRound())
+		s.mergeRound()
 	}
-	return err
+	return t.err
 }
 
-// mergeRound takes all outcomes of the oldest open round, even after an error, so that no member is left waiting.
-func (s *Stage) mergeRound() (err error) {
+// mergeRound takes the outcomes of the oldest open round. After an error it
+// drops them, since those of a member that has stopped would be missing among them.
+func (s *Stage) mergeRound() {
 	t := s.team
-	for {
-		var first *member
-		for _, m := range t.members {
-			if m.await() && (first == nil || m.outcomes[0].before(&first.outcomes[0])) {
-				first = m
-			}
-		}
-		if first == nil {
-			break
-		}
-		next := &first.outcomes[0]
+	for m := t.next(); m != nil; m = t.next() {
 		// A window's result is dated just before the time at which it closes.
-		err = cmp.Or(err, s.reach(next.at-1))
-		s.takeOutcome(next)
-		first.outcomes = first.outcomes[1:]
+		if s.reach(m.outcomes[0].at - 1); t.err == nil {
+			s.takeOutcome(&m.outcomes[0])
+		}
+		m.outcomes = m.outcomes[1:]
 	}
 	reached := int64(step.Never)
 	for _, m := range t.members {
-		end := m.finishRound()
-		reached, err = min(reached, end.reached), cmp.Or(err, end.err)
+		reached = min(reached, m.finishRound())
 	}
-	return cmp.Or(err, s.reach(reached))
+	s.reach(reached)
+}
+
+// next returns the member with the round's next outcome, or nil.
+func (t *team) next() (first *member) {
+	for _, m := range t.members {
+		if !m.await() {
+			t.err = cmp.Or(t.err, m.inHand.err)
+		} else if first == nil || m.outcomes[0].before(&first.outcomes[0]) {
+			first = m
+		}
+	}
+	return first
 }
 
 // reach moves the divided actor's clock, and lets those behind it take what waits.
-func (s *Stage) reach(now int64) error {
-	clock := s.team.node.time
-	if now <= clock.Now {
-		return nil
+func (s *Stage) reach(now int64) {
+	if t := s.team; now > t.node.time.Now && t.err == nil {
+		t.node.time.Now, s.stirred = now, true
+		t.err = s.release()
 	}
-	clock.Now, s.stirred = now, true
-	return s.release()
 }
 
 func (s *Stage) takeOutcome(o *outcome) {
