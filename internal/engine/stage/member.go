@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"unsafe"
 
 	"github.com/polyp-run/polyp/core"
 	"github.com/polyp-run/polyp/internal/engine/pipeline"
@@ -107,6 +108,7 @@ func (m *member) finishRound() (reached int64) {
 
 func (p *parcel) recycle() {
 	if p != nil {
+		clear(p.outcomes)
 		*p = parcel{outcomes: p.outcomes[:0]}
 		spareParcels.Put(p)
 	}
@@ -117,6 +119,7 @@ func (m *member) run() {
 		for i := range r.messages {
 			m.stage.dispatch(m.node, &r.messages[i])
 		}
+		clear(r.messages)
 		m.stage.Tell(m.node.actor, r.watermark)
 		err := m.stage.Advance(r.now)
 		p := m.filling
@@ -137,7 +140,7 @@ func (m *member) add(to *pipeline.Actor, weight int) *outcome {
 		m.post()
 	}
 	p := m.filling
-	p.outcomes, p.weight = append(p.outcomes, outcome{at: m.node.lane.Now(), to: to.Index}), p.weight+weight+messageOverhead
+	p.outcomes, p.weight = append(p.outcomes, outcome{at: m.node.lane.Now(), to: to.Index}), p.weight+weight+int(unsafe.Sizeof(outcome{}))
 	return &p.outcomes[len(p.outcomes)-1]
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"unsafe"
 
 	"github.com/polyp-run/polyp/internal/engine/pipeline"
 	"github.com/polyp-run/polyp/internal/engine/step"
@@ -73,7 +74,7 @@ func (t *team) deal(m *step.Message) {
 	// The high bits choose, since a lane's table goes by the low ones.
 	to := t.members[(step.HashOf(m.Key)>>32)*uint64(len(t.members))>>32]
 	to.dealt = append(to.dealt, *m)
-	t.weight += len(m.Event) + messageOverhead
+	t.weight += len(m.Event) + int(unsafe.Sizeof(*m))
 }
 
 // playRound begins a round, and then merges until no more than some are open.
