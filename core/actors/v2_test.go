@@ -47,6 +47,7 @@ var v2Cases = map[string]v2Case{
 		sketched: "percentile(v, 90)", exact: "percentile(v, 50) where v < 40"}}`},
 	"sliding": {half: 14, gap: 10, definition: `type: window, params: {method: time, number: 80ms, sliding: 20ms,
 		aggregate: {distinct: countDistinct(id), list: list(n), top: "top(n, v, 2)", median: "percentile(v, 50)"}}`},
+	"ties": {half: 100, gap: 1, definition: `type: window, params: {method: all, aggregate: {ties: "maxBy(n, id) with ties"}}`},
 	"calendar": {half: 5, gap: 7 * 3600_000, definition: `type: window,
 		params: {method: time, number: 1d, zone: Asia/Tokyo, offset: 6h, aggregate: {sum: sum(v)}}`},
 	"emit on change": {half: 5, gap: 10, definition: `type: window, params: {method: all, emit: change, aggregate: {min: min(v), max: max(v)}}`},

@@ -65,7 +65,7 @@ func (k contents) read(c core.Context, place int64, event core.Event) error {
 // that was read last in it. It changes nothing.
 func (k contents) completes(c core.Context, s *windowState, place int64) (bool, error) {
 	if s.Newest.covers(place) {
-		return k.aggregates.Completes(c, &s.Newest.Tally, s.Serial+1)
+		return k.aggregates.Completes(c, &s.Newest.Tally, s.Newest.Start, s.Newest.End, s.Serial+1)
 	}
 	var covering pane
 	for p := range s.panes(c, place, s.Newest.End) {
@@ -74,7 +74,7 @@ func (k contents) completes(c core.Context, s *windowState, place int64) (bool, 
 		}
 		break
 	}
-	return k.aggregates.Completes(c, &covering.Tally, s.Serial+1)
+	return k.aggregates.Completes(c, &covering.Tally, covering.Start, covering.End, s.Serial+1)
 }
 
 // merge adds a pane to a total.

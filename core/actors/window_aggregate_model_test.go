@@ -54,6 +54,13 @@ var naiveAggregates = map[string]naive{
 	"top(i + 0, v, 40) where ok": whereOK(func(rows []row) any { return is(ranked(rows, 1, 40, false)) }),
 }
 
+// naiveTies serves rows that are many and close together, so that a pane has scores of ties.
+var naiveTies = map[string]naive{
+	"maxBy(i, v) with ties":          func(rows []row) any { return is(ranked(rows, 1, 1, true)) },
+	"minBy(i, v) with ties where ok": whereOK(func(rows []row) any { return is(ranked(rows, -1, 1, true)) }),
+	"top(i, v, 20) with ties":        func(rows []row) any { return is(ranked(rows, 1, 20, true)) },
+}
+
 func whereOK(f naive) naive {
 	return func(rows []row) any {
 		return f(slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !r.OK }))

@@ -23,6 +23,8 @@ type aggregateTrial struct {
 	timed, unsorted bool
 	// lasts says that the end of input leaves windows open.
 	lasts bool
+	// crowded has many rows of one time and value.
+	crowded bool
 }
 
 const trialLateness = 25
@@ -47,6 +49,11 @@ func TestAggregatesAgreeWithTheModel(t *testing.T) {
 		{params: "method: all, until: 'countDistinct(u) > S && max(v) > 0 || (count() where ok) == N', partial: true"},
 		{params: "method: trailing, number: N", lasts: true},
 		{params: "method: trailing, number: Nms", timed: true},
+		{params: "method: count, number: N0, partial: true", crowded: true},
+		{params: "method: time, number: 12, sliding: 1, timestamp: t, lateness: 1", crowded: true},
+		{params: "method: session, number: S", timed: true, unsorted: true, crowded: true},
+		{params: "method: time, number: S, sliding: 1", timed: true, unsorted: true, crowded: true},
+		{params: "method: all, until: 'len((maxBy(i, v) with ties)) == N0', partial: true", crowded: true},
 	} {
 		t.Run(fmt.Sprintf("%s, timed: %t", kind.params, kind.timed), func(t *testing.T) {
 			for seed := range uint64(*aggregateTrials) {
@@ -62,6 +69,9 @@ func (kind aggregateTrial) check(t *testing.T, seed uint64) {
 	columns := slices.Sorted(maps.Keys(naiveAggregates))
 	random.Shuffle(len(columns), func(i, j int) { columns[i], columns[j] = columns[j], columns[i] })
 	columns = columns[:[]int{1, 4, len(columns), len(columns)}[seed%4]]
+	if kind.crowded {
+		columns = slices.Sorted(maps.Keys(naiveTies))
+	}
 	spec := map[string]string{}
 	for _, column := range columns {
 		spec[column] = column
@@ -70,6 +80,9 @@ func (kind aggregateTrial) check(t *testing.T, seed uint64) {
 	lane, twin := kind.lane(t, params+", aggregate: "+toJSON(t, spec)), kind.lane(t, params)
 
 	rows := drawRows(random, 70)
+	if kind.crowded {
+		rows = drawCrowd(random, 600)
+	}
 	sorted := slices.Clone(rows)
 	if kind.timed {
 		slices.SortStableFunc(sorted, byTime)
@@ -152,6 +165,15 @@ func drawRows(random *rand.Rand, n int) (rows []row) {
 	return rows
 }
 
+// drawCrowd gives rows whose values drift up and down, so that long runs of ties are outranked.
+func drawCrowd(random *rand.Rand, n int) (rows []row) {
+	for i := range n {
+		v := float64([]int{1, 2, 0, 3}[i/90%4] + random.IntN(8)/7)
+		rows = append(rows, row{I: i, T: 100 + int64(i/40+i/200*3-random.IntN(9)/8*3), V: &v, OK: random.IntN(4) > 0})
+	}
+	return rows
+}
+
 func byTime(a, b row) int { return cmp.Compare(a.T, b.T) }
 
 // naiveResult puts the columns in place of a result's data, and spells it in one way.
@@ -166,7 +188,11 @@ func naiveResult(t tester, result string, columns []string, ownTime bool) string
 	}
 	for _, column := range columns {
 		var value any
-		must(t, json.Unmarshal([]byte(toJSON(t, naiveAggregates[column](held.Data))), &value))
+		calculate := naiveAggregates[column]
+		if calculate == nil {
+			calculate = naiveTies[column]
+		}
+		must(t, json.Unmarshal([]byte(toJSON(t, calculate(held.Data))), &value))
 		members[column] = value
 	}
 	return strings.ReplaceAll(toJSON(t, members), ":-0,", ":0,")
@@ -239,6 +265,7 @@ func TestACommitWritesOnlyNewMembersAndValues(t *testing.T) {
 		"method: count, number: 9000, aggregate: {all: list(u)}",
 		"method: session, number: 1h, aggregate: {all: countDistinct(u), values: list(u)}",
 		"method: trailing, number: 9000, aggregate: {all: countDistinct(u)}",
+		"method: all, aggregate: {all: 'maxBy(u, (0)) with ties'}",
 	} {
 		lane := aggregateTrial{}.lane(t, params)
 		for u := range 3000 {
@@ -250,5 +277,17 @@ func TestACommitWritesOnlyNewMembersAndValues(t *testing.T) {
 		if lane.restart(); lane.store.Reads > 30 || lane.store.Written > 2000 {
 			t.Errorf("%s: one more event read %d entries and wrote %d bytes", params, lane.store.Reads, lane.store.Written)
 		}
+	}
+}
+
+func TestTiesThatAreOutrankedAreNotKept(t *testing.T) {
+	lane := aggregateTrial{}.lane(t, "method: all, aggregate: {all: 'maxBy(i, v) with ties'}")
+	for i := range 1001 {
+		if lane.send("in", "in", "", fmt.Sprintf(`{"i":%d,"v":%d}`, i, i/100)); i%50 == 0 {
+			lane.restart()
+		}
+	}
+	if keys := lane.store.Entries.Keys(); len(keys) != 1 {
+		t.Errorf("one value is held, under %.20q", keys)
 	}
 }

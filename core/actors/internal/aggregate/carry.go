@@ -9,7 +9,7 @@ import (
 
 // mapIDs numbers the maps of a set and of all that it follows. A map so keeps its name
 // through an edit of the columns, and its entries need not be copied.
-type mapIDs struct{ memberSets, lists []string }
+type mapIDs struct{ memberSets, lists, ties []string }
 
 func serialOf(ids *[]string, id string) int {
 	if !slices.Contains(*ids, id) {
@@ -20,7 +20,8 @@ func serialOf(ids *[]string, id string) int {
 
 // Successor returns an empty set, for the columns that a deployment has put in place of these.
 func (s *Set) Successor() *Set {
-	return &Set{PanePerEvent: s.PanePerEvent, mapIDs: mapIDs{slices.Clone(s.mapIDs.memberSets), slices.Clone(s.mapIDs.lists)}}
+	ids := mapIDs{slices.Clone(s.mapIDs.memberSets), slices.Clone(s.mapIDs.lists), slices.Clone(s.mapIDs.ties)}
+	return &Set{PanePerEvent: s.PanePerEvent, mapIDs: ids}
 }
 
 // Gaps lists the accumulators that have missed some of a key's events.
@@ -117,6 +118,11 @@ func (k *Carrier) Begin(c core.Context) {
 	for _, old := range k.from.lists {
 		if !slices.ContainsFunc(k.to.lists, func(l *list) bool { return l.name == old.name }) {
 			old.values(c).DeleteRange("", "")
+		}
+	}
+	for _, old := range k.from.tied {
+		if !slices.ContainsFunc(k.to.tied, func(r *ranking) bool { return r.bundlesName == old.bundlesName }) {
+			old.bundles(c).DeleteRange("", "")
 		}
 	}
 }

@@ -146,10 +146,14 @@ func (b *builder) ranking(wanted direction, size int64) *ranking {
 		b.bulk = max(b.bulk, tiesBulk)
 	}
 	return share(b, fmt.Sprint("ranking ", wanted, size), func() *ranking {
-		return &ranking{
+		r := &ranking{
 			of: b.of, by: b.by, wanted: wanted, size: size, ties: b.ties,
 			slot: next(&b.layout.rankings), count: b.layout.word(), bar: b.layout.word(),
 		}
+		if b.ties {
+			r.bundlesName, b.tied = "t"+strconv.Itoa(serialOf(&b.mapIDs.ties, b.part.id)), append(b.tied, r)
+		}
+		return r
 	})
 }
 

@@ -18,6 +18,9 @@ type ranking struct {
 	// ties keeps all that equal the last by their by. Equal ones are then kept as they
 	// came, and sorted for a result, so that adding one to very many costs no search.
 	ties bool
+	// bundlesName names the map of further ties, and pushed says that those may have been outranked. See ties.go.
+	bundlesName string
+	pushed      bool
 	// slot is among a tally's rankings. The words count its entries and hold the score
 	// of the last, so that most events are turned away without a look at them.
 	slot, count, bar int
@@ -149,6 +152,7 @@ func (a *ranking) insert(t *Tally, e *entry) (ranks bool) {
 	packed, count = slices.Insert(packed, at, a.packed...), count+1
 	if count > a.size && !isLast {
 		packed, count = a.dropLastTies(packed, count)
+		a.pushed = true
 	}
 	a.store(t, packed, count)
 	return true
@@ -210,7 +214,7 @@ func (a *ranking) writeBest(out []byte, w window) []byte {
 
 func (a *ranking) writeAll(out []byte, w window) []byte {
 	if a.entries = unpack(a.entries[:0], w.Rankings[a.slot]); a.ties {
-		slices.SortFunc(a.entries, func(x, y entry) int { return a.compare(&x, &y) })
+		a.entries = a.withTies(a.entries, w)
 	}
 	out = append(out, '[')
 	for i := range a.entries {

@@ -26,9 +26,10 @@ type Set struct {
 	parts       []*part
 	until       *until
 	layout      layout
-	// The members of countDistinct and the values of list are kept in maps.
+	// The members of countDistinct, the values of list, and most of many ties are kept in maps.
 	memberSets []*memberSet
 	lists      []*list
+	tied       []*ranking
 	mapIDs     mapIDs
 	// literals are the arguments that version 1 read as the names of fields.
 	literals []literal
@@ -172,7 +173,11 @@ func (s *Set) Add(c core.Context, pane *Tally, place, serial int64) (changed boo
 	for _, l := range s.lists {
 		l.keep(c, place, &s.event)
 	}
-	return s.AddToTotal(pane) || first
+	changed = s.AddToTotal(pane) || first
+	for _, r := range s.tied {
+		r.bundleTies(c, pane, place, serial)
+	}
+	return changed
 }
 
 // AddToTotal follows [Set.Add], for a tally that the event's pane has been merged into.
@@ -232,6 +237,9 @@ func (s *Set) Discard(c core.Context, place int64) {
 	}
 	for _, l := range s.lists {
 		l.values(c).DeleteRange("", core.NumberKey(place))
+	}
+	for _, r := range s.tied {
+		r.bundles(c).DeleteRange("", core.NumberKey(place))
 	}
 }
 

@@ -132,9 +132,9 @@ func (s *Set) ReadByUntil() string {
 	return strings.Join(named, ", ")
 }
 
-// Completes reports whether the condition would hold of a pane with the event that was
-// read last in it. It works on a copy, so that an error leaves nothing to undo.
-func (s *Set) Completes(c core.Context, pane *Tally, serial int64) (bool, error) {
+// Completes reports whether the condition would hold of the pane over [start, end), with the event
+// that was read last in it. It works on a copy, so that an error leaves nothing to undo.
+func (s *Set) Completes(c core.Context, pane *Tally, start, end, serial int64) (bool, error) {
 	u := s.until
 	if u == nil {
 		return false, nil
@@ -156,7 +156,7 @@ func (s *Set) Completes(c core.Context, pane *Tally, serial int64) (bool, error)
 		}
 	}
 	trial.Count = pane.Count + 1
-	u.object = append(appendColumns(append(u.object[:0], '{'), u.columns, window{Tally: trial, c: c}), '}')
+	u.object = append(appendColumns(append(u.object[:0], '{'), u.columns, window{trial, c, start, end}), '}')
 	u.expressions.Start(u.object, c.Now())
 	holds, err := u.condition.Test()
 	if err != nil {
