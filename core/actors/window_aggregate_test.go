@@ -291,3 +291,13 @@ func TestTiesThatAreOutrankedAreNotKept(t *testing.T) {
 		t.Errorf("one value is held, under %.20q", keys)
 	}
 }
+
+func TestUntilCountsEveryTie(t *testing.T) {
+	lane := aggregateTrial{}.lane(t, "method: all, until: 'len((maxBy(i, v) with ties)) == 40', aggregate: {n: count()}")
+	for i := range 50 {
+		lane.send("in", "in", "", fmt.Sprintf(`{"i":%d,"v":1}`, i))
+	}
+	if got := lane.take()[""]; !slices.Equal(got, []string{`out {"n":40}`}) {
+		t.Errorf("got %q", got)
+	}
+}
