@@ -101,7 +101,9 @@ func (p *timedPlan) checkLocally(r *run, want map[string][]dated) (early map[str
 	}
 	loaded := r.world.Pipeline
 	engine, err := local.New(context.Background(), loaded, options)
-	must(err)
+	if must(err); options.Store == nil && len(p.sends)%2 == 0 {
+		engine.Divide(3)
+	}
 	for _, m := range p.sends {
 		now := world.Epoch.Add(m.at).UnixMilli()
 		must(engine.Feed(now, loaded.Actor(m.input), core.Event(m.body), step.Origin{}))
@@ -115,6 +117,7 @@ func (p *timedPlan) checkLocally(r *run, want map[string][]dated) (early map[str
 		}
 	}
 	must(engine.Advance(world.Epoch.Add(limit).UnixMilli()))
+	must(engine.Rejoin())
 	must(engine.Commit())
 	early = map[string]int{}
 	for output, results := range got {

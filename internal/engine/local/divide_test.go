@@ -102,6 +102,8 @@ func TestDividingKeysChangesNoResult(t *testing.T) {
 		{name: "dedupe", actors: keyed + `dedupe, params: {field: v, within: 1s}}`, links: through},
 		{name: "timeout", actors: keyed + `stats, params: {field: v, emit: true}, timeout: {mode: continue, duration: 3s}}`, links: through},
 		{name: "ungrouped", actors: `{name: keyed, type: window, params: {method: count, number: 3}}`, links: through},
+		{name: "ungrouped timeout", actors: `{name: keyed, type: stats, params: {field: v, emit: true}, timeout: {mode: continue, duration: 3s}}`, links: through},
+		{name: "exit", actors: `{name: keyed, type: stats, params: {field: v, emit: true}, timeout: {mode: exit, duration: 240s}}`, links: through},
 		{
 			name: "join with two outputs",
 			actors: `{name: low, type: filter, params: {where: v < 4}}, {name: high, type: filter, params: {where: v >= 4}}, ` +

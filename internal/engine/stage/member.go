@@ -19,6 +19,7 @@ type member struct {
 
 	// These belong to the member's goroutine, while a round is open.
 	ctx     context.Context
+	actor   *pipeline.Actor
 	stage   *Stage
 	node    *node
 	filling *parcel
@@ -72,7 +73,8 @@ func (o *outcome) before(other *outcome) bool {
 }
 
 func newMember(ctx context.Context, whole *Stage, actor *pipeline.Actor) *member {
-	m := &member{rounds: make(chan round, maxOpenRounds+1), parcels: make(chan *parcel, maxParcels), ctx: ctx, filling: new(parcel)}
+	m := &member{rounds: make(chan round, maxOpenRounds+1), parcels: make(chan *parcel, maxParcels), ctx: ctx, actor: actor}
+	m.filling = new(parcel)
 	config := whole.Config
 	config.Actors = slices.DeleteFunc(slices.Clone(config.Actors[actor.Index:]), func(a *pipeline.Actor) bool { return a != actor && !isPure(a) })
 	config.Workers, config.Driver = make(Workers, len(config.Workers)), m
@@ -120,7 +122,7 @@ func (m *member) run() {
 			m.stage.dispatch(m.node, &r.messages[i])
 		}
 		clear(r.messages)
-		m.stage.Tell(m.node.actor, r.watermark)
+		m.stage.Tell(m.actor, r.watermark)
 		err := m.stage.Advance(r.now)
 		p := m.filling
 		p.last, p.spent, p.reached, p.err = true, r.messages, m.node.time.Now, err
@@ -152,7 +154,7 @@ func (m *member) Before(unit Unit) (Terms, error) {
 }
 
 func (m *member) Takes(to *pipeline.Actor, _ *step.Message) bool {
-	return to == m.node.actor || m.stage.nodes[to.Index].transforms
+	return to == m.actor || m.stage.nodes[to.Index].transforms
 }
 
 func (m *member) Forward(to *pipeline.Actor, message *step.Message) {
