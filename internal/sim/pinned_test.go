@@ -154,3 +154,10 @@ links: [{from: in, to: it}, {from: it, to: out}]`), world.Options{
 		t.Errorf("results %q", r.world.Results("out"))
 	}
 }
+
+// This one is still a seed. It needs a frozen send that old code stores just after a handover has moved the lane's inbox.
+func TestAFrozenSendDoesNotOvertakeWhatAHandoverMoved(t *testing.T) {
+	if _, problem := simulate(36442, nil); problem != "" {
+		t.Error(problem)
+	}
+}

@@ -102,13 +102,36 @@ func inboxOrder(epoch uint64, rank uint16, place string, number uint64) string {
 	return codec.Numbered(string(binary.BigEndian.AppendUint16([]byte(codec.Numbered("", epoch)), rank))+place, number)
 }
 
-// drainInbox applies the committed parcels whose keys are before end.
-func (s *session) drainInbox(end string) error {
+// emptyInbox applies all committed parcels. An input function that froze in an earlier epoch may have sent
+// events after the handover. Those are newer than all that the handover moved, though their keys come first.
+func (s *session) emptyInbox() error {
+	current := codec.Numbered(inboxPrefix, s.roster.Epoch)
+	unmoved := inboxPrefix + inboxOrder(s.roster.Epoch, 0, "", 0)
+	for _, part := range []struct {
+		from, end string
+		wanted    func(*parcel) bool
+	}{
+		{inboxPrefix, current, func(p *parcel) bool { return p.Mark == nil }},
+		{current, unmoved, everyParcel},
+		{inboxPrefix, current, func(p *parcel) bool { return p.Mark != nil }},
+		{unmoved, codec.After(inboxPrefix), everyParcel},
+	} {
+		if err := s.drainInbox(part.from, part.end, part.wanted); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func everyParcel(*parcel) bool { return true }
+
+// drainInbox applies the wanted ones of the committed parcels whose keys are in [from, end).
+func (s *session) drainInbox(from, end string, wanted func(*parcel) bool) error {
 	type waiting struct {
 		parcel
 		key string
 	}
-	for from := inboxPrefix; s.head.Waiting > 0; {
+	for s.head.Waiting > 0 {
 		var next []waiting
 		weight := 0
 		err := codec.Each(s.Volume, from, end, func(key string, p parcel) bool {
@@ -124,6 +147,9 @@ func (s *session) drainInbox(end string) error {
 			if w.check() != nil || w.Message == nil && w.Letter == nil || len(w.key) != len(inboxPrefix+inboxOrder(0, 0, w.Place, 0)) {
 				return &codec.DamagedEntry{Key: w.key, Cause: errCorrupt}
 			}
+			if from = w.key + "\x00"; !wanted(&w.parcel) {
+				continue
+			}
 			epoch := codec.NumberOf(w.key[:len(inboxPrefix)+8])
 			s.waited = cmp.Or(w.Place, w.key[len(inboxPrefix):])
 			err := s.apply(w.parcel, epoch, func() {
@@ -133,7 +159,6 @@ func (s *session) drainInbox(end string) error {
 			if err != nil {
 				return err
 			}
-			from = w.key + "\x00"
 		}
 	}
 	return nil

@@ -24,7 +24,7 @@ func (s *session) relocate() error {
 		s.relocateCalls,
 		s.stage.Resume,
 		s.requeue,
-		func() error { return s.drainInbox(codec.Numbered(inboxPrefix, s.roster.Epoch)) },
+		func() error { return s.drainInbox(inboxPrefix, codec.Numbered(inboxPrefix, s.roster.Epoch), everyParcel) },
 		s.applyEdits,
 		s.relocateState,
 		func() error { return s.rollFiles(step.Never) }, // the lane's new function may have no right to

@@ -171,7 +171,7 @@ func (s *session) work(now int64, answers []stage.Answer, packets []*packet) (le
 		}
 	}
 	s.replying = false
-	if err := s.drainInbox(codec.After(inboxPrefix)); err != nil {
+	if err := s.emptyInbox(); err != nil {
 		return packets, err
 	}
 	if err := s.stage.Advance(now); err != nil {
