@@ -105,7 +105,7 @@ func inboxOrder(epoch uint64, rank uint16, place string, number uint64) string {
 // emptyInbox applies all committed parcels. An input function that froze in an earlier epoch may have sent
 // events after the handover. Those are newer than all that the handover moved, though their keys come first.
 func (s *session) emptyInbox() error {
-	current := codec.Numbered(inboxPrefix, s.roster.Epoch)
+	current := s.inboxOfEpoch()
 	unmoved := inboxPrefix + inboxOrder(s.roster.Epoch, 0, "", 0)
 	for _, part := range []struct {
 		from, end string
@@ -122,6 +122,9 @@ func (s *session) emptyInbox() error {
 	}
 	return nil
 }
+
+// inboxOfEpoch is the key at which the parcels of earlier epochs end.
+func (s *session) inboxOfEpoch() string { return codec.Numbered(inboxPrefix, s.roster.Epoch) }
 
 func everyParcel(*parcel) bool { return true }
 

@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/polyp-run/polyp/internal/engine/codec"
 	"github.com/polyp-run/polyp/internal/engine/pipeline"
 	"github.com/polyp-run/polyp/internal/engine/stage"
 	"github.com/polyp-run/polyp/internal/engine/step"
@@ -24,7 +23,7 @@ func (s *session) relocate() error {
 		s.relocateCalls,
 		s.stage.Resume,
 		s.requeue,
-		func() error { return s.drainInbox(inboxPrefix, codec.Numbered(inboxPrefix, s.roster.Epoch), everyParcel) },
+		func() error { return s.drainInbox(inboxPrefix, s.inboxOfEpoch(), everyParcel) },
 		s.applyEdits,
 		s.relocateState,
 		func() error { return s.rollFiles(step.Never) }, // the lane's new function may have no right to
