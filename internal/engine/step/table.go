@@ -39,7 +39,7 @@ func (t *table) get(name string) *slot {
 	if t.count == 0 {
 		return nil
 	}
-	return t.cells[t.find(maphash.String(seed, name), name)].slot
+	return t.cells[t.find(HashOf(name), name)].slot
 }
 
 // add takes a slot whose name the table lacks.
@@ -47,7 +47,7 @@ func (t *table) add(s *slot) {
 	if t.count++; 2*t.count > len(t.cells) {
 		t.resize(max(leastCells, 2*len(t.cells)))
 	}
-	t.place(cell{maphash.String(seed, s.name), s})
+	t.place(cell{HashOf(s.name), s})
 }
 
 func (t *table) place(c cell) {
@@ -91,7 +91,7 @@ func (t *table) remove(s *slot) {
 	if t.count == 0 {
 		return
 	}
-	mask, hole := uint64(len(t.cells)-1), t.find(maphash.String(seed, s.name), s.name)
+	mask, hole := uint64(len(t.cells)-1), t.find(HashOf(s.name), s.name)
 	if t.cells[hole].slot != s {
 		return
 	}
