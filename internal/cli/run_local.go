@@ -20,7 +20,7 @@ import (
 
 const (
 	ballast = 6 << 20
-	// maxTeam is about as many goroutines as one can deal messages to.
+	// maxTeam bounds the goroutines that share the keys, since one goroutine deals all their messages.
 	maxTeam = 8
 	// commitEvery is the longest that a backlog of input puts off a commit.
 	commitEvery = 250 * time.Millisecond
@@ -94,7 +94,7 @@ func runLocally(interrupt context.Context, s *session, state *stateFolder, flush
 	if len(s.sources) > 0 {
 		r.batches = r.scout(ctx, s.readByTime(ctx, events.ByWatermark))
 	}
-	// Nobody waits for one result of a file, so they may lag.
+	// Dividing the keys delays results, which would matter for live input.
 	if cores := runtime.GOMAXPROCS(0); cores > 1 && !r.durable && !s.isLive() {
 		engine.Divide(min(cores, maxTeam))
 	}

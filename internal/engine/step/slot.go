@@ -103,6 +103,7 @@ func (l *Lane) slotFor(key, subkey string) *slot {
 	name := l.slotName(key, subkey)
 	s := l.slotNamed(name)
 	if s == nil {
+		// The slot outlives the event, whose memory the key may share.
 		if key = strings.Clone(key); name == key {
 			name = key
 		}

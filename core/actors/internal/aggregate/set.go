@@ -26,7 +26,7 @@ type Set struct {
 	parts       []*part
 	until       *until
 	layout      layout
-	// The members of countDistinct, the values of list, and most of many ties are kept in maps.
+	// The members of countDistinct, the values of list, and the bundles of ties are kept in maps.
 	memberSets []*memberSet
 	lists      []*list
 	tied       []*ranking
